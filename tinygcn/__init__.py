@@ -1,0 +1,67 @@
+"""tinygcn: LLVM's AMDGPU pass pipeline, small enough to read. README.md here is the tour.
+
+Each call takes a file's text. The keywords are the fields of `Settings`:
+
+    assembly = tinygcn.compile(text, target="gfx906")
+    results = tinygcn.run(text)
+    report = tinygcn.check(text, optimize=False)
+
+Compiling needs neither the interpreter nor the simulator, so those are imported when called for.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from tinygcn.errors import ProgramError, UsageError
+from tinygcn.ir.data import Program
+from tinygcn.pipeline import PIPELINE, run_passes
+from tinygcn.settings import Settings, prepare
+
+if TYPE_CHECKING:
+    from tinygcn.checker import Report
+    from tinygcn.launches import Result
+
+__all__ = ["PIPELINE", "ProgramError", "Settings", "UsageError"]
+__all__ += ["check", "compile", "interpret", "run", "transform"]
+
+
+def transform(text: str, **settings: Any) -> Program:
+    """The program after its passes, as objects. `passes=[]` only reads it."""
+    program, passes = prepare(text, Settings(**settings))
+    for _ in run_passes(program, passes):
+        pass
+    return program
+
+
+def compile(text: str, **settings: Any) -> str:
+    """The assembly, or the printed stage if the passes stop short of it."""
+    program = transform(text, **settings)
+    return program.assembly or str(program)
+
+
+def interpret(text: str, target: str | None = None, max_steps: int | None = None) -> list[Result]:
+    """Run each launch in the interpreter."""
+    from tinygcn.launches import Options
+    from tinygcn.running import read_checked, run_launch
+
+    program, options = read_checked(text, target), Options(max_steps or Options.max_steps)
+    return [run_launch(program, launch, options) for launch in program.launches]
+
+
+def run(text: str, max_steps: int | None = None, **settings: Any) -> list[Result]:
+    """Interpret each launch, to catch run-time errors, and then simulate the compiled code."""
+    from tinygcn.launches import Options
+    from tinygcn.running import run_after_source
+
+    program, options = transform(text, **settings), Options(max_steps or Options.max_steps)
+    source = transform(text, target=program.target.name, passes=[])
+    return [run_after_source(program, source, launch, options) for launch in program.launches]
+
+
+def check(text: str, max_steps: int | None = None, **settings: Any) -> Report:
+    """Run the launches after every pass, and name the first pass that goes wrong."""
+    from tinygcn.checker import check_passes
+    from tinygcn.launches import Options
+
+    return check_passes(text, Settings(**settings), Options(max_steps or Options.max_steps))

@@ -1,0 +1,5 @@
+import sys
+
+from tinygcn.cli import main
+
+sys.exit(main())

@@ -1,0 +1,34 @@
+"""The two ways a command fails: a fault in the program, or in how it was asked for."""
+
+from collections.abc import Iterable
+
+
+class ProgramError(Exception):
+    """A fault in the user's program, at a line of its file (0 if no line is to blame)."""
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class UsageError(Exception):
+    """A wrong option, or a list of passes that cannot work."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for a name that does not exist, with the nearest one that does."""
+    from difflib import get_close_matches  # slow to import, and only errors need it
+
+    nearest = get_close_matches(name[:100], list(known), n=1, cutoff=0.5)
+    return f"unknown {kind} '{name}'" + (f"; did you mean '{nearest[0]}'?" if nearest else "")
+
+
+def describe_exception(error: Exception) -> str:
+    """A traceback for someone's own pass: it starts below the code that called the pass."""
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)
+    callers = [k for k, frame in enumerate(frames) if frame.name in ("run_passes", "_run_code")]
+    own = frames[callers[-1] + 1 :] if callers else [] if isinstance(error, SyntaxError) else frames
+    lines = [*traceback.format_list(own), *traceback.format_exception_only(error)]
+    return "an exception\nTraceback (most recent call last):\n" + "".join(lines).rstrip()

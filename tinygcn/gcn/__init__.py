@@ -1,0 +1,1 @@
+"""The machine: targets, opcodes, encodings, machine IR and its analyses."""

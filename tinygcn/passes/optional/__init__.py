@@ -1,0 +1,1 @@
+"""The optimizations. Leave any of them out and every result stays the same."""

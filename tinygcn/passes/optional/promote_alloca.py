@@ -1,0 +1,55 @@
+"""Turns a private array that is only indexed by constants into plain variables.
+
+Private arrays live in scratch memory, which is as slow as global memory. This pass runs before
+unrolling, so that a trip count kept in an array is known, and after it, so that the indices are.
+
+    before                                   after
+    a = alloca i32[2]                        store out[0 bytes], i  !space(global)
+    store a[1], i
+    x = load a[1]
+    store out[0], x
+
+Expects: SSA form, with pointers lowered. Leaves: the same.
+In LLVM: SROA and AMDGPUPromoteAlloca. They can also index registers by a variable, or use LDS.
+"""
+
+from collections import defaultdict
+
+from tinygcn.ir.data import Constant, Function, Instruction, Value, Variable
+from tinygcn.ir.ssa import build_ssa
+
+MAX_ELEMENTS = 64  # that are used; more would only be spilled again
+
+
+def promote_alloca(kernel: Function) -> None:
+    users: dict[Value, list[Instruction]] = defaultdict(list)
+    for instruction in kernel.instructions():
+        for operand in instruction.variables:
+            users[operand].append(instruction)
+    entry, promoted = kernel.blocks[0], False
+    for alloca in [instruction for instruction in entry.instructions if instruction.op == "alloca"]:
+        assert alloca.result
+        array, accesses = alloca.result, users[alloca.result]
+        indices = [constant_index(access) for access in accesses]
+        if None in indices or len(set(indices)) > MAX_ELEMENTS:
+            continue
+        elements = {
+            k: Variable(kernel.fresh(f"{array}_{k}"), array.type[:-1])
+            for k in dict.fromkeys(indices)
+        }
+        for access, index in zip(accesses, indices):
+            if access.op == "load":
+                access.operands = [elements[index]]
+            else:
+                access.result, access.operands = elements[index], access.operands[2:]
+            access.op = "copy"
+        entry.instructions.remove(alloca)
+        promoted = True
+    if promoted:
+        build_ssa(kernel)
+
+
+def constant_index(access: Instruction) -> int | None:
+    if access.op in ("load", "store") and isinstance(access.operands[1], Constant):
+        return (access.operands[1].bits + (access.offset or 0)) // 4
+    return None

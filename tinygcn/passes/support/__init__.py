@@ -1,0 +1,1 @@
+"""The passes, besides the core ones, that every compilation needs."""

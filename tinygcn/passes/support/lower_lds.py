@@ -1,0 +1,40 @@
+"""Gives each LDS array an address in each kernel that uses it.
+
+LDS, the local data share, is 64 KiB that the groups on one compute unit divide among themselves.
+The more a kernel asks for, the fewer groups run at once, so it should ask only for its own.
+
+    before                                   after
+    lds a: i32[16]                           kernel k() group 64  !lds(b 0 a 32) {
+    lds b: i32[8]
+    lds c: i32[999]
+    kernel k() {
+      store b[0], 1
+      store a[0], 1
+      ret
+    }
+
+That is easy after `inline`. Before it, a func is compiled once for all its callers, so an array
+that it names must have one address in every kernel, and every kernel pays for it.
+
+Expects: any program. Leaves: an `lds` mark on each kernel that needs LDS.
+In LLVM: AMDGPULowerModuleLDS. It also packs by alignment, and can look addresses up in a table.
+"""
+
+from tinygcn.errors import ProgramError
+from tinygcn.gcn.target import LDS_BYTES
+from tinygcn.ir.calls import arrays_used
+from tinygcn.ir.data import Program
+
+
+def lower_lds(program: Program) -> None:
+    in_funcs = arrays_used(f for f in program.functions.values() if not f.group_size)
+    for kernel in program.kernels:
+        end, layout = 0, []
+        for array in dict.fromkeys([*in_funcs, *arrays_used([kernel])]):
+            layout.append(f"{array} {end}")
+            end += 4 * array.size
+            if end > LDS_BYTES:
+                message = f"with '{array}', kernel '{kernel.name}' needs {end:,} bytes of LDS"
+                raise ProgramError(array.line, f"{message}; a group has {LDS_BYTES:,}")
+        if layout:
+            kernel.marks["lds"] = " ".join(layout)

@@ -1,0 +1,41 @@
+"""Answers `has_dot`, folds the branches on it, and reports a call that the target cannot make.
+
+Whether a program is accepted must not depend on the optimizer, so this much folding is done even
+at -O0. On gfx803:
+
+    before                                   after
+    fast = has_dot                           br plain
+    br fast, native, plain
+    native:
+    ret
+    plain:
+
+Expects: kernels in SSA form, after inlining. Leaves: no `has_dot`, no call and no declaration.
+In LLVM: constant folding of target queries. There, a surviving call is not reported.
+"""
+
+from tinygcn.errors import ProgramError
+from tinygcn.ir.calls import calls
+from tinygcn.ir.data import Instruction, Program, Value, constant
+from tinygcn.ir.edit import Builder, simplify
+
+
+def resolve_features(program: Program) -> None:
+    for kernel in program.kernels:
+        simplify(kernel, known_bool)
+        for call in calls(kernel):
+            reason = program.functions[call.callee].marks.get("removed")
+            raise ProgramError(
+                call.line,
+                f"this call to '{call.callee}' can be reached, but '{call.callee}' holds {reason}, "
+                f"which {program.target.name} lacks; call it only where has_dot is true",
+            )
+    program.functions = {kernel.name: kernel for kernel in program.kernels}
+
+
+def known_bool(instruction: Instruction, builder: Builder) -> Value | None:
+    if instruction.op == "has_dot":
+        return constant(builder.function.target.has_dot)
+    if instruction.op == "not" and instruction.operands[0] in (constant(True), constant(False)):
+        return constant(instruction.operands[0] == constant(False))
+    return None

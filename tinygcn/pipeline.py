@@ -1,0 +1,207 @@
+"""The list of passes, the rules for other orders, and the one loop that runs them."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tinygcn.errors import UsageError
+from tinygcn.ir.data import Program
+from tinygcn.passes.divergence import divergence
+from tinygcn.passes.emitter import emitter
+from tinygcn.passes.isel import isel
+from tinygcn.passes.m0_merge import m0_merge
+from tinygcn.passes.optional.annotate_uniform import annotate_uniform
+from tinygcn.passes.optional.cluster_loads import cluster_loads
+from tinygcn.passes.optional.cse import cse
+from tinygcn.passes.optional.dce import dce
+from tinygcn.passes.optional.divide_by_constants import divide_by_constants
+from tinygcn.passes.optional.fold import fold
+from tinygcn.passes.optional.fold_offsets import fold_offsets
+from tinygcn.passes.optional.if_convert import if_convert
+from tinygcn.passes.optional.lds_pointers import lds_pointers
+from tinygcn.passes.optional.licm import licm
+from tinygcn.passes.optional.peephole import peephole
+from tinygcn.passes.optional.promote_alloca import promote_alloca
+from tinygcn.passes.optional.rotate import rotate
+from tinygcn.passes.optional.simplify_cfg import simplify_cfg
+from tinygcn.passes.optional.trim_masks import trim_masks
+from tinygcn.passes.optional.unroll import unroll
+from tinygcn.passes.optional.unswitch import unswitch
+from tinygcn.passes.regalloc import regalloc
+from tinygcn.passes.structurizer import structurizer
+from tinygcn.passes.support.address_spaces import address_spaces
+from tinygcn.passes.support.control_flow import control_flow
+from tinygcn.passes.support.fix_irreducible import fix_irreducible
+from tinygcn.passes.support.hazards import hazards
+from tinygcn.passes.support.inline import inline
+from tinygcn.passes.support.loop_form import loop_form
+from tinygcn.passes.support.lower_division import lower_division
+from tinygcn.passes.support.lower_lds import lower_lds
+from tinygcn.passes.support.lower_pointers import lower_pointers
+from tinygcn.passes.support.remove_incompatible import remove_incompatible
+from tinygcn.passes.support.resolve_features import resolve_features
+from tinygcn.passes.support.ssa import ssa
+from tinygcn.passes.support.unify_exits import unify_exits
+from tinygcn.passes.support.waitcnt import waitcnt
+
+Pass = Callable[[Any], None]
+
+# The front: once these have run, no mistake in a program is left to report.
+FRONT: list[Pass] = [remove_incompatible, inline, ssa, resolve_features, address_spaces, lower_lds]
+PIPELINE: list[Pass] = [
+    *FRONT,
+    lower_pointers,
+    fold,
+    promote_alloca,
+    unify_exits,
+    simplify_cfg,
+    if_convert,
+    fix_irreducible,
+    # Loops.
+    loop_form,
+    rotate,
+    fold,
+    unroll,
+    fold,
+    unroll,
+    fold,
+    promote_alloca,
+    divide_by_constants,
+    lower_division,
+    simplify_cfg,
+    fold,
+    fold_offsets,
+    cse,
+    dce,
+    licm,
+    loop_form,
+    divergence,
+    unswitch,
+    simplify_cfg,
+    cluster_loads,
+    # From lanes to waves.
+    loop_form,
+    divergence,
+    structurizer,
+    annotate_uniform,
+    isel,
+    # Machine IR.
+    control_flow,
+    trim_masks,
+    peephole,
+    m0_merge,
+    regalloc,
+    waitcnt,
+    hazards,
+    emitter,
+]
+OFF_BY_DEFAULT: list[Pass] = [lds_pointers]
+CORE = ("divergence", "structurizer", "isel", "m0_merge", "regalloc", "emitter")
+STOCK = {each.__name__: each for each in PIPELINE + OFF_BY_DEFAULT}
+
+# These take the Program. Any other pass takes one Function or, after isel, one MachineKernel.
+WHOLE_PROGRAM = "remove_incompatible lds_pointers inline resolve_features lower_lds isel emitter"
+# The passes whose work must still hold when a pass runs.
+NEEDS = {
+    "inline": "remove_incompatible",
+    "resolve_features": "inline ssa",
+    "address_spaces": "resolve_features ssa",
+    "lower_pointers": "address_spaces ssa",
+    "promote_alloca": "lower_pointers ssa",
+    "fold_offsets": "lower_pointers ssa",
+    "fold": "inline ssa",
+    "unify_exits": "inline",
+    "loop_form": "fix_irreducible ssa",
+    "divergence": "address_spaces loop_form",
+    "unswitch": "divergence",
+    "structurizer": "unify_exits divergence",
+    "annotate_uniform": "lower_pointers divergence",
+    "isel": "lower_lds lower_pointers lower_division structurizer",
+    "control_flow": "isel",
+    "waitcnt": "regalloc",
+    "hazards": "waitcnt",
+    "emitter": "hazards",
+    **dict.fromkeys(("trim_masks", "peephole", "m0_merge", "regalloc"), "control_flow"),
+}  # and for all others: "ssa", or nothing at all for these:
+NEEDS |= dict.fromkeys(("remove_incompatible", "lds_pointers", "lower_lds", "ssa"), "")
+# The pass after which it is too late for one. For any other IR pass, that is isel.
+DEADLINE = {"lds_pointers": "lower_lds", "control_flow": "control_flow"}
+DEADLINE |= dict.fromkeys(("trim_masks", "peephole", "m0_merge", "regalloc"), "regalloc")
+DEADLINE |= dict.fromkeys(("waitcnt", "hazards", "emitter"), "emitter")
+# These only add marks. Any other pass over the IR makes such marks stale.
+ANALYSES = ("divergence", "structurizer", "annotate_uniform")
+
+
+def is_needed(name: str) -> bool:
+    """Is it one of the passes that correctness needs? Those make up -O0."""
+    return name != "m0_merge" and ".optional." not in STOCK[name].__module__
+
+
+def describe(name: str) -> tuple[str, str]:
+    """A pass's one-line lesson and its counterpart in LLVM, from its module's docstring."""
+    text = sys.modules[STOCK[name].__module__].__doc__ or ""
+    counterpart = " ".join(text.partition("In LLVM: ")[2].split()).partition(". ")[0]
+    return text.partition("\n")[0], counterpart.removesuffix(".")
+
+
+def facts_after(history: list[str]) -> set[str]:
+    """The passes of `history` whose work still holds at its end."""
+    facts: set[str] = set()
+    for name in history:
+        if name not in ANALYSES and "isel" not in facts:
+            facts -= {"loop_form", *ANALYSES}
+        if name == "divergence":
+            facts -= set(ANALYSES)
+        if name in ("inline", "lds_pointers"):
+            facts.discard("ssa")
+        facts.add(name)
+    return facts
+
+
+def check_order(history: list[str], names: list[str]) -> None:
+    done = list(history)
+    for name in names:
+        if name in STOCK:
+            deadline, facts = DEADLINE.get(name, "isel"), facts_after(done)
+            if deadline in done:
+                raise UsageError(f"{name} cannot run after {deadline}")
+            for need in NEEDS.get(name, "ssa").split():
+                if need not in facts:
+                    again = ", again: a later pass has undone its work" if need in done else ""
+                    raise UsageError(f"{name} needs {need} to run before it{again}")
+        done.append(name)
+
+
+def label_runs(names: list[str]) -> list[str]:
+    """`fold` for a pass's first run, `fold:2` for its second."""
+    counts = [names[: position + 1].count(name) for position, name in enumerate(names)]
+    return [name if count == 1 else f"{name}:{count}" for name, count in zip(names, counts)]
+
+
+def run_passes(program: Program, passes: list[Pass]) -> Iterator[tuple[str, float]]:
+    """Run the passes in order. After each, yield its label and the seconds it took."""
+    names = [each.__name__ for each in passes]
+    check_order(program.history, names)
+    for run_pass, name, label in zip(passes, names, label_runs(names)):
+        start = time.perf_counter()
+        for unit in units(program, name):
+            run_pass(unit)
+        before = facts_after(program.history)
+        program.history.append(name)
+        if "divergence" in before - facts_after(program.history):
+            forget_analyses(program)
+        yield label, time.perf_counter() - start
+
+
+def units(program: Program, name: str) -> list[Any]:
+    if name in WHOLE_PROGRAM.split():
+        return [program]
+    return [*program.machine.values()] or [f for f in program.functions.values() if f.blocks]
+
+
+def forget_analyses(program: Program) -> None:
+    for block in (block for function in program.kernels for block in function.blocks):
+        block.marks = {}
+        for instruction in block.instructions:
+            instruction.marks = {k: note for k, note in instruction.marks.items() if k == "space"}

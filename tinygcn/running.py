@@ -1,0 +1,61 @@
+"""Runs a launch on a program at any stage: IR in the interpreter, the rest in the simulator."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tinygcn.gcn.machine import MachineKernel
+from tinygcn.gcn.reader import read_kernels
+from tinygcn.gcn.target import ENTRY_REGISTERS
+from tinygcn.ir.data import Launch, Program
+from tinygcn.ir.interpreter import interpret
+from tinygcn.launches import Options, Result
+from tinygcn.pipeline import FRONT, run_passes
+from tinygcn.sim.simulator import simulate
+from tinygcn.sim.state import Step, Wave
+from tinygcn.stages import read, split_lines
+
+Watch = Callable[[Wave, Step], None] | None
+
+
+def read_checked(text: str, target: str | None) -> Program:
+    """The program as written, once a copy has shown that the compiler accepts it."""
+    copy = read(text, target)
+    for _ in run_passes(copy, [] if copy.history else FRONT):
+        pass
+    return read(text, target)
+
+
+def read_assembly(program: Program, text: str, ours: bool = False) -> dict[str, MachineKernel]:
+    """The code in `text` for the program's kernels. Ours names the source line of each line."""
+    sizes = {kernel.name: kernel.group_size for kernel in program.kernels}
+    return read_kernels(split_lines(text), program.target, sizes, follow_origins=ours)
+
+
+def loadable(program: Program, name: str) -> MachineKernel:
+    """What the simulator is given. After the emitter, that is read from the text itself."""
+    if program.assembly:
+        return read_assembly(program, program.assembly, ours=True)[name]
+    to_come = {**ENTRY_REGISTERS, "float_denorm_mode_32": 3}  # the emitter will ask for these
+    return replace(program.machine[name], descriptor=to_come | program.machine[name].descriptor)
+
+
+def run_launch(program: Program, launch: Launch, options: Options, watch: Watch = None) -> Result:
+    if not program.machine:
+        return interpret(program, launch, options)
+    kernel, history = loadable(program, launch.kernel), program.history
+    return simulate(kernel, launch, options, watch, "waitcnt" in history, "hazards" in history)
+
+
+def with_room(options: Options, source_run: Result) -> Options:
+    """The source has ended, so the compiled code gets a limit to match, spills and all."""
+    return replace(
+        options, max_steps=min(source_run.instructions, options.max_steps) * 100 + 20_000
+    )
+
+
+def run_after_source(
+    program: Program, source: Program, launch: Launch, options: Options, watch: Watch = None
+) -> Result:
+    """Run the source first: only the interpreter catches a program's run-time errors."""
+    options = with_room(options, run_launch(source, launch, options))
+    return run_launch(program, launch, options, watch)

@@ -1,0 +1,1 @@
+"""The wave simulator, which runs assembly and every machine stage before it."""
