@@ -1,0 +1,75 @@
+"""Large kernels of a given shape and about a given number of instructions."""
+
+import random
+
+
+def kernel(body):
+    head = ["kernel big(out: i32*, n: i32) {", "entry:", "i = global_id", "x = load out[i]"]
+    tail = ["store out[i], x", "ret", "}", "launch big { out = range 64  n = 3 }"]
+    return "\n".join([*head, *body, *tail]) + "\n"
+
+
+def straight_line(size):
+    steps = ["x = mul x, n", "y = lshr x, 7", "x = xor x, y", "x = add x, {}"]
+    return kernel(steps[k % 4].format(k) for k in range(size))
+
+
+def many_blocks(size):
+    """Ifs in a row. Each holds a store, so that none becomes a select."""
+    body = []
+    for k in range(size // 5):
+        body += [f"c = lt x, {k}", f"br c, then{k}, join{k}", f"then{k}:", "store out[i], x"]
+        body += ["x = add x, n", f"br join{k}", f"join{k}:"]
+    return kernel(body)
+
+
+def block_chain(blocks):
+    return kernel(f"x = add x, i\nbr b{k}\nb{k}:" for k in range(blocks))
+
+
+def nested_ifs(size):
+    depths = range(size // 6)
+    down = [f"x = add x, n\nc = ne x, {k}\nbr c, in{k}, out{k}\nin{k}:" for k in depths]
+    return kernel(
+        [*down, *(f"store out[i], x\nx = xor x, {k}\nbr out{k}\nout{k}:" for k in depths[::-1])]
+    )
+
+
+def nested_loops(size):
+    depths = range(size // 6)
+    down = [f"k{k} = x\nbr loop{k}\nloop{k}:\nx = add x, 1" for k in depths]
+    up = [f"k{k} = add k{k}, n\nc = lt k{k}, 0\nbr c, loop{k}, out{k}\nout{k}:" for k in depths]
+    return kernel([*down, *up[::-1]])
+
+
+def many_live_values(size):
+    values = range(size // 3)
+    made = [f"x = mul x, x\nv{k} = add x, {k}" for k in values]
+    return kernel([*made, *(f"x = xor x, v{k}" for k in values[::-1])])
+
+
+def branchy(size, seed=1):
+    """Random arithmetic on eight variables, under ifs and loops, uniform and divergent."""
+    rng, body = random.Random(seed), [f"v{k} = add x, {k}" for k in range(8)]
+
+    def arithmetic():
+        for _ in range(rng.randint(2, 7)):
+            a, b, c = (f"v{rng.randrange(8)}" for _ in range(3))
+            op = rng.choice(["add", "sub", "xor", "mul", "min", "add"])
+            body.append(f"{a} = {op} {a}, {b if b != a else c if c != a else 'i'}")
+
+    while sum(not line.endswith(":") for line in body) < size:
+        k = len(body)
+        if rng.random() < 0.2:
+            body += ["k = 0", f"br loop{k}", f"loop{k}:"]
+            arithmetic()
+            body += ["k = add k, 1", "c = lt k, n", f"br c, loop{k}, join{k}", f"join{k}:"]
+            continue
+        tested = rng.choice(["n", "v0", "v3", "v5"])
+        body += [f"c = lt {tested}, {rng.randrange(500)}", f"br c, yes{k}, no{k}"]
+        for side in ("yes", "no"):
+            body.append(f"{side}{k}:")
+            arithmetic()
+            body += ["store out[i], v1"] * (rng.random() < 0.2) + [f"br join{k}"]
+        body.append(f"join{k}:")
+    return kernel([*body, *(f"x = xor x, v{k}" for k in range(8))])
