@@ -147,6 +147,8 @@ def test_walking_through_the_passes(browser, explain):
     browser.press("2")
     assert browser.evaluate("location.hash") == "#graph/structurizer"
     assert len(browser.texts(".edge.divergent.back")) == 1
+    browser.click("#graph-pane")
+    assert browser.texts(".fitted svg")
 
 
 def test_a_chain_of_reasons_leads_to_the_source_and_the_assembly(browser, explain):

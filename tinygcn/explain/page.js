@@ -215,7 +215,8 @@ function registersView(name) {
     box("bar", "VGPRs → waves:", Object.entries(most_vgprs).reverse().map(([waves, vgprs]) =>
       tab("", +waves === used.occupancy, `≤${vgprs} → ${waves}`))),
   ] : heading("The registers are still virtual, so there is no occupancy yet");
-  const legend = note(head.length ? "A bar runs from a write to the last read of that value."
+  const legend = note(head.length
+    ? "A bar runs from a write to the last read. One from the top is preloaded, or may be undef."
     : "Live ranges are not drawn for finished assembly given as input.");
   const style = `min-width: ${0.8 * width}px; max-width: ${1.3 * width}px`;
   const chart = pane("ranges",
