@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -157,7 +158,7 @@ def growth():
     sizes = {shapes.straight_line: 2000, shapes.many_blocks: 1000, shapes.nested_ifs: 300}
     sizes |= {shapes.nested_loops: 300, shapes.many_live_values: 1500}
     for shape, size in sizes.items():
-        small, large = (lambda text=shape(n): tinygcn.compile(text) for n in (size, 10 * size))
+        small, large = (partial(tinygcn.compile, shape(n)) for n in (size, 10 * size))
         ratios = [seconds(large) / seconds(small), peak_memory(large) / peak_memory(small)]
         line(f"{shape.__name__}, {size} to {10 * size}: time, memory", ratios, 15)
 

@@ -14,6 +14,40 @@ FLOAT = ["fadd", "fsub", "fmul", "fmin", "fmax", "fdiv"]
 INTEGERS = [0, 1, 2, 3, 4, 7, 8, -1, -16, -17, 31, 33, 64, 65, 100, 641, 0x7FFFFFFF, 0x80000000]
 FLOATS = ["0.0", "-0.0", "1.0", "0.5", "-4.0", "0.1", "3", "1e-39", "1e30", "-2.75"]
 
+# Helpers that any program may call: one with LDS, a private array and barriers, and a target test.
+LIBRARY = """
+lds relay: f32[130]
+func pass_along(x: i32, f: f32) -> i32 {
+  pair = alloca f32[2]
+  me = local_id
+  size = group_size
+  store relay[me], f
+  barrier
+  next = add me, 1
+  next = urem next, size
+  theirs = load relay[next]
+  barrier
+  store pair[0], theirs
+  store pair[1], 2.5
+  side = and x, 1
+  chosen = load pair[side]
+  x = ftoi chosen
+  ret x
+}
+func fast_dot(a: i32, b: i32) -> i32 {
+  a = dot4 a, b, a
+  ret a
+}
+func dot(a: i32, b: i32) -> i32 {
+  fast = has_dot
+  br fast, native, plain
+native:
+  a = call fast_dot(a, b)
+  br plain
+plain:
+  ret a
+}"""
+
 
 class Body:
     """Writes the blocks of one function."""
@@ -55,6 +89,10 @@ class Body:
 
     def condition(self, uniform=False):
         kind = self.rng.random()
+        if uniform and kind > 0.9:  # uniform in fact, though no analysis can tell
+            return self.let(
+                f"lt {self.let('lane_id')}, {self.let(f'shl {self.below(2, True)}, 6')}"
+            )
         if uniform and kind < 0.15:
             return self.let(f"flt scale, {self.rng.choice(FLOATS)}")
         if uniform and kind < 0.3:
@@ -74,6 +112,8 @@ class Body:
         if kind < 0.06:
             divisor = self.pick(self.rng.choice(INTEGERS[1:]), None) or self.let(f"or {b}, 1")
             return f"{self.pick('sdiv', 'srem', 'udiv', 'urem')} {a}, {divisor}"
+        if kind < 0.08:
+            return f"call dot({a}, {b})"
         if kind < 0.16:
             return f"select {self.condition(uniform)}, {a}, {b}"
         if kind < 0.26:
@@ -134,7 +174,9 @@ class Body:
     def cooperate(self):
         """Something that all lanes must reach together."""
         x, kind = self.rng.choice(self.ints), self.rng.randrange(7)
-        if kind == 0:
+        if self.rng.random() < 0.15:
+            self.emit(f"{x} = call pass_along({self.integer()}, {self.real()})")
+        elif kind == 0:
             self.emit(f"{x} = readfirstlane {self.integer()}")
         elif kind == 1:
             self.emit(f"{self.rng.choice(self.bools)} = any {self.condition()}")
@@ -206,15 +248,15 @@ class Body:
     def tangle(self, depth, together, exits):
         """Blocks with random edges, often irreducible. Jumping backward burns fuel."""
         fuel, labels = self.fresh("fuel"), [self.fresh("n") for _ in range(self.rng.randint(3, 6))]
-        exits = [] if together else exits
+        exits, agreed = [] if together else exits, together and self.rng.random() < 0.4
         self.emit(f"{fuel} = {self.rng.randint(2, 5)}")
         first, second = self.rng.choices(labels[:-1], k=2)
-        self.emit(f"br {self.condition(self.rng.random() < 0.4)}, {first}, {second}")
+        self.emit(f"br {self.condition(agreed or self.rng.random() < 0.4)}, {first}, {second}")
         for position, label in enumerate(labels[:-1]):
             self.emit(f"{label}:")
-            self.region(depth + 1, False, exits)
+            self.region(depth + 1, agreed, exits)
             anywhere, ahead = self.rng.choice(labels), self.rng.choice(labels[position + 1 :])
-            condition = self.condition(self.rng.random() < 0.4)
+            condition = self.condition(agreed or self.rng.random() < 0.4)
             if labels.index(anywhere) <= position:
                 self.emit(f"{fuel} = sub {fuel}, 1")
                 condition = self.let(f"and {condition}, {self.let(f'gt {fuel}, 0')}")
@@ -225,7 +267,7 @@ class Body:
         """Values that are undef in some lanes, and are used only by the others."""
         c = self.let(self.condition(self.rng.random() < 0.2))
         v, w, z, define, other, middle, use, done = map(
-            self.fresh, "v w z set no mid use end".split()
+            self.fresh, ["v", "w", "z", "set", "no", "mid", "use", "end"]
         )
         self.emit(f"br {c}, {define}, {other}", f"{define}:", f"{v} = {self.expression(True)}")
         self.emit(f"{w} = fadd scale, 1.5", f"{z} = {self.condition(True)}", f"br {middle}")
@@ -256,16 +298,14 @@ def generate(seed):
         f"lds ring: i32[{size}]",
         f"lds slots: i32[{4 * size}]",
     ]
-    funcs = []
+    lines, funcs = [*lines, LIBRARY], []
     for name in ["f", "g"][: rng.choice([0, 0, 1, 2])]:
         lines += func(rng, name, size, list(funcs))
         funcs.append(name)
     body = Body(rng, size, funcs, is_kernel=True)
     body.emit("me = local_id", "i = global_id", "g = group_id", "lane = lane_id")
     body.emit("private = alloca i32[4]", f"first = mul i, {SLOTS}", "own_out = addr out[first]")
-    body.emit(
-        "own_alt = addr alt[first]", "p = own_out", "mine = addr slots[%s]" % body.let("mul me, 4")
-    )
+    body.emit("own_alt = addr alt[first]", "p = own_out", "at = mul me, 4", "mine = addr slots[at]")
     uses_memory = rng.random() < 0.6
     for k in range(4) if uses_memory else ():
         body.emit(f"store private[{k}], {rng.choice(['i', 'n', k])}", f"store mine[{k}], lane")

@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+
+import tinygcn
+from tinygcn.pipeline import MINIMAL, needed_before
 
 ROOT = Path(__file__).parent.parent
 KERNELS = sorted((ROOT / "examples/kernels").glob("*.tir"))
@@ -54,3 +58,65 @@ def llvm(name, arguments, text):
 
 def chip_flags(target):
     return [f"-mcpu={target}", *(["-mattr=-xnack"] if target == "gfx906" else [])]
+
+
+def wrap(body, group=64, launch="out = range 64  n = 3", top=""):
+    """A file around the body of a kernel `k(out, n)`, in which `i` is the global id.
+
+    A `;` stands for a new line. The body starts on line 4.
+    """
+    body = "\n".join(line.strip() for line in body.strip().replace(";", "\n").split("\n"))
+    ending = "" if re.search(r"(^|\n)(ret|br .*)$", body) else "\nret"
+    kernel = (
+        f"kernel k(out: i32*, n: i32) group {group} {{\nentry:\ni = global_id\n{body}{ending}\n}}"
+    )
+    return f"{top}{kernel}\nlaunch k {{ {launch} }}\n"
+
+
+def machine_stage(body, history=("isel", "control_flow"), target="gfx803", group=128):
+    """A printed stage around some machine code."""
+    ending = "" if "s_endpgm" in body else "\ns_endpgm"
+    opening = "" if body.lstrip().startswith("entry:") else "entry:\n"
+    return (
+        f"stage {target} after {' '.join(history)}\n"
+        f"kernel k(out: i32*, n: i32) group {group}\nlaunch k {{ out = range 64  n = 3 }}\n"
+        f".machine\nk:\n{opening}{body}{ending}\n"
+    )
+
+
+def after(name, text, first=(), **settings):
+    """The program once the pass has run, after just what it needs and the passes in `first`."""
+    text = text if "kernel" in text else wrap(text)
+    needed = {need for each in [*first, name] for need in needed_before(each)}
+    passes = [each for each in MINIMAL if each in needed and each not in first]
+    return tinygcn.transform(text, passes=[*passes, *first, name], **settings)
+
+
+def ops(program):
+    """The opcodes of kernel `k`, at any stage."""
+    kernel = program.machine["k"] if program.machine else program.functions["k"]
+    return [instruction.op for instruction in kernel.instructions()]
+
+
+def machine_after(name, body, target="gfx803", group=128, **settings):
+    """The lines that a machine pass makes of some machine code, with `;` between them."""
+    text = machine_stage(body.replace(";", "\n"), needed_before(name), target, group)
+    kernel = tinygcn.transform(text, passes=[name], **settings).machine["k"]
+    lines = [
+        re.sub(r"  !.*", "", line).strip() for b in kernel.blocks for line in str(b).split("\n")
+    ]
+    return "; ".join(lines[1:-1])
+
+
+def assert_right(text, **settings):
+    """Every stage gives the interpreter's results, on both targets."""
+    for target in TARGETS:
+        report = tinygcn.check(text if "kernel" in text else wrap(text), target=target, **settings)
+        assert report.verdict == "right", f"{report.culprit}: {report.message}"
+
+
+def error_of(call, text, **settings):
+    """The line and the message with which a call refuses some text."""
+    with pytest.raises(tinygcn.ProgramError) as caught:
+        call(text, **settings)
+    return caught.value.line, str(caught.value)

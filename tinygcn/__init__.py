@@ -52,10 +52,10 @@ def interpret(text: str, target: str | None = None, max_steps: int | None = None
 def run(text: str, max_steps: int | None = None, **settings: Any) -> list[Result]:
     """Interpret each launch, to catch run-time errors, and then simulate the compiled code."""
     from tinygcn.launches import Options
-    from tinygcn.running import run_after_source
+    from tinygcn.running import read_checked, run_after_source
 
     program, options = transform(text, **settings), Options(max_steps or Options.max_steps)
-    source = transform(text, target=program.target.name, passes=[])
+    source = read_checked(text, program.target.name)
     return [run_after_source(program, source, launch, options) for launch in program.launches]
 
 

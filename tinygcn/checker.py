@@ -11,7 +11,7 @@ from itertools import zip_longest
 from tinygcn.errors import ProgramError, describe_exception
 from tinygcn.gcn.machine import M0
 from tinygcn.gcn.target import resources
-from tinygcn.ir.claims import check_plan, check_uniformity
+from tinygcn.ir.claims import check_plan, check_scalar_load, check_uniformity
 from tinygcn.ir.data import Instruction, Launch, Program
 from tinygcn.ir.interpreter import Frame, interpret
 from tinygcn.ir.opcodes import ATOMICS
@@ -23,6 +23,7 @@ from tinygcn.sim.state import Step, Wave
 from tinygcn.stages import verify
 
 FIGURES = ("instructions", "vgprs", "sgprs", "spills", "m0_writes", "uniform_values")
+STRICTER_AFTER = {"divergence", "structurizer", "waitcnt", "hazards"}
 
 
 @dataclass
@@ -51,12 +52,7 @@ def check_passes(
             list(run_passes(program, [run_pass]))
             is_running = False
             # A stage that changed nothing need not run again, unless more is now asked of it.
-            claims = facts_after(program.history) & {
-                "divergence",
-                "structurizer",
-                "waitcnt",
-                "hazards",
-            }
+            claims = facts_after(program.history) & STRICTER_AFTER
             verify(program)
             stage = (str(program).partition("\n")[2], claims)
             if stage != last_run and (each_stage or run_pass is passes[-1]):
@@ -78,7 +74,8 @@ def find_unordered(source: Program, expected: list[Result], options: Options) ->
     atomics = [i for f in source.functions.values() for i in f.instructions() if i.op in ATOMICS]
     for number, (launch, result) in enumerate(zip(source.launches, expected) if atomics else (), 1):
         if difference := compare(result, interpret(source, launch, options, backward=True)):
-            message = f"the result depends on the order of atomics: with lanes and waves reversed, in launch {number} ({launch.kernel}) {difference}"
+            message = "the result depends on the order of atomics: with lanes and waves reversed, "
+            message += f"in launch {number} ({launch.kernel}) {difference}"
             return Report("unordered", "", message, atomics[0].line)
     return Report()
 
@@ -93,9 +90,8 @@ def compare_launches(
             if difference := compare(result, actual):
                 raise ProgramError(launch.line, difference)
         except ProgramError as error:
-            raise ProgramError(
-                error.line, f"in launch {number} ({launch.kernel}), {error}"
-            ) from None
+            where = f"in launch {number} ({launch.kernel})"
+            raise ProgramError(error.line, f"{where}, {error}") from None
         report.figures["instructions"] += actual.instructions
 
 
@@ -109,7 +105,9 @@ def run_watched(
 
     def check_claims(frame: Frame, instruction: Instruction) -> None:
         check_uniformity(frame, instruction)
-        if "structurizer" in facts:
+        if "scalar" in instruction.marks:
+            check_scalar_load(frame, instruction)
+        if "structurizer" in facts and instruction.op == "br":
             check_plan(frame, instruction)
 
     if program.machine:
@@ -127,9 +125,8 @@ def compare(expected: Result, actual: Result) -> str:
             pairs = enumerate(zip_longest(right, found, fillvalue="missing"))
             wrong = [(k, printable(a), printable(b)) for k, (a, b) in pairs if repr(a) != repr(b)]
             index, should_be, value = wrong[0]
-            return (
-                f"{name}[{index}] is {value}, not {should_be} ({len(wrong)} of {len(right)} differ)"
-            )
+            count = f"{len(wrong)} of {len(right)} differ"
+            return f"{name}[{index}] is {value}, not {should_be} ({count})"
     return ""
 
 

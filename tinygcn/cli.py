@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import ArgumentParser
+from functools import partial
 from importlib import import_module
 
 from tinygcn.commands.common import FileError, show_progress
@@ -43,60 +44,38 @@ def make_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
         add = commands.add_parser(name, help=summary, description=summary).add_argument
-        if name != "passes":
-            add(
-                "files" if name == "check" else "file",
-                nargs="+" if name == "check" else None,
-                metavar="FILE",
-            )
-            add("--max-vgprs", type=int, default=MAX_VGPRS, metavar="N", help="8 or more")
-            add(
-                "--max-sgprs",
-                type=int,
-                default=MAX_SGPRS,
-                metavar="N",
-                help="24 or more, vcc included",
-            )
-            add(
-                "--replace",
-                action="append",
-                default=[],
-                metavar="NAME=FILE.py",
-                help="use your own pass",
-            )
+        number, repeated = partial(add, type=int, metavar="N"), partial(add, action="append")
+        flag = partial(add, action="store_true")
+        if name == "check":
+            add("files", nargs="+", metavar="FILE")
+        elif name != "passes":
+            add("file", metavar="FILE")
         add("--target", choices=TARGETS, help="default: gfx803")
-        add(
-            "-O",
-            choices=("0", "2"),
-            default="2",
-            help="-O0: only the passes that correctness needs",
-        )
+        add("-O", choices=("0", "2"), default="2", help="-O0: only what correctness needs")
         add("--passes", metavar="A,B,C", help="run these in place of the pipeline")
-        add("--skip", action="append", default=[], metavar="NAME", help="leave a pass out")
+        repeated("--skip", default=[], metavar="NAME", help="leave a pass out")
         add("--stop-after", metavar="NAME", help="stop there; NAME:2 is a pass's second run")
+        if name != "passes":
+            number("--max-vgprs", default=MAX_VGPRS, help="8 or more")
+            number("--max-sgprs", default=MAX_SGPRS, help="24 or more, vcc included")
+            repeated("--replace", default=[], metavar="NAME=FILE.py", help="use your own pass")
         if name in ("compile", "run"):
-            add(
-                "--print-after",
-                action="append",
-                default=[],
-                metavar="NAME|all",
-                help="to standard error",
-            )
-            add("--diff", action="store_true", help="with --print-after: only what changed")
-            add("--time-passes", action="store_true", help="show where the time goes")
+            repeated("--print-after", default=[], metavar="NAME|all", help="to standard error")
+            flag("--diff", help="with --print-after: only what changed")
+            flag("--time-passes", help="show where the time goes")
         if name in ("compile", "explain"):
             add("-o", dest="output", metavar="OUT", help="the file to write")
         if name in ("run", "check", "explain"):
-            add("--max-steps", type=int, metavar="N", help="instructions that a group may run")
+            number("--max-steps", help="instructions that one group may run")
         if name in ("run", "check"):
-            add("--json", action="store_true", help="print the outcome as JSON")
+            flag("--json", help="print the outcome as JSON")
         if name == "compile":
             add("--emit", choices=("asm", "llvm"), default="asm", help="default: asm")
         if name == "run":
-            add("--interpret", action="store_true", help="use the IR interpreter alone")
-            add("--no-check", action="store_true", help="do not interpret first")
+            flag("--interpret", help="use the IR interpreter alone")
+            flag("--no-check", help="do not interpret first")
             add("--asm", metavar="OTHER.s", help="run the launches on this assembly")
-            add("--trace", action="store_true", help="print each instruction that one wave issues")
-            add("--wave", type=int, default=0, metavar="N", help="the wave to trace, from 0")
-            add("--launch", type=int, metavar="N", help="run only this launch, from 1")
+            flag("--trace", help="print each instruction that one wave issues")
+            number("--wave", default=0, help="the wave to trace, from 0")
+            number("--launch", help="run only this launch, from 1")
     return parser

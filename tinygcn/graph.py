@@ -57,18 +57,21 @@ def dominators(graph: Mapping[Node, Sequence[Node]]) -> dict[Node, Node]:
     number = {node: position for position, node in enumerate(order)}
     sources = predecessors({node: graph[node] for node in order})
     parent = {0: 0}
-    changed = True
-    while changed:
-        changed = False
+    while True:
+        before = dict(parent)
         for position, node in enumerate(order[1:], 1):
             known = [number[source] for source in sources[node] if number[source] in parent]
             common = known.pop()
             for other in reversed(known):
                 while common != other:
                     common, other = parent[max(common, other)], min(common, other)
-            changed |= parent.get(position) != common
             parent[position] = common
-    return {node: order[parent[position]] for position, node in enumerate(order)}
+        # The first round saw no backward edge. One that leads to a dominator changes nothing.
+        subtree = depth_first(children(parent))
+        edges = [(number[a], number[b]) for b in order for a in sources[b] if number[a] > number[b]]
+        is_reducible = len(before) == 1 and all(subtree[a].start in subtree[b] for a, b in edges)
+        if is_reducible or parent == before:
+            return {node: order[parent[position]] for position, node in enumerate(order)}
 
 
 def children(tree: Mapping[Node, Node]) -> dict[Node, list[Node]]:

@@ -11,9 +11,9 @@ from tinygcn.errors import ProgramError
 from tinygcn.ir.data import Argument, Launch
 from tinygcn.numeric import signed
 
-MAX_STEPS = 500_000  # instructions that one group may run, counted once a wave
-MAX_BUFFER_ELEMENTS = 2**23  # in all the buffers of a launch
-MAX_LANES = 2**23
+MAX_STEPS = 250_000  # instructions that one group may run, counted once a wave
+MAX_BUFFER_ELEMENTS = 2**22  # in all the buffers of a launch
+MAX_LANES = 2**22
 
 
 @dataclass
@@ -82,8 +82,5 @@ def name_lanes(lanes: list[int]) -> str:
 
 
 def too_many_steps(line: int, options: Options) -> ProgramError:
-    return ProgramError(
-        line,
-        f"a group is still running after {options.max_steps:,} instructions: is this loop "
-        "endless? (--max-steps raises the limit)",
-    )
+    running = f"a group is still running after {options.max_steps:,} instructions"
+    return ProgramError(line, f"{running}: is this loop endless? (--max-steps raises the limit)")

@@ -10,13 +10,12 @@ from tinygcn.pipeline import facts_after
 
 TYPES = {"i32": "i32", "f32": "float", "bool": "i1", "": "i32"}
 POINTERS = {"global": "ptr addrspace(1)", "lds": "ptr addrspace(3)", "private": "ptr addrspace(5)"}
+SAME_NAME = ("add", "sub", "mul", "udiv", "urem", "and", "or", "xor", "fadd", "fsub", "fmul")
 ATOMIC = 'syncscope("agent") monotonic, !amdgpu.no.fine.grained.memory !1'
 # For each opcode, LLVM instructions with `;` between them. The last gives the result, and the k-th
 # of the others is {t}k. The operands are {0}, {1} and {2}; {T} is the type that the opcode is for.
 TEMPLATES = {
-    **{
-        op: op + " {T} {0}, {1}" for op in "add sub mul udiv urem and or xor fadd fsub fmul".split()
-    },
+    **{op: op + " {T} {0}, {1}" for op in SAME_NAME},
     **{op: "and i32 {1}, 31; " + op + " i32 {0}, {t}0" for op in ("shl", "lshr", "ashr")},
     **{op: f"icmp {op} i32 {{0}}, {{1}}" for op in ("eq", "ne", "ult", "ule", "ugt", "uge")},
     **{op: f"icmp s{op} i32 {{0}}, {{1}}" for op in ("lt", "le", "gt", "ge")},
@@ -27,6 +26,7 @@ TEMPLATES = {
     "sub i32 0, {t}2; select i1 {t}0, i32 {t}3, i32 {t}2",
     "srem": "icmp eq i32 {1}, -1; select i1 {t}0, i32 1, i32 {1}; srem i32 {0}, {t}1",
     "min": "call i32 @llvm.smin.i32(i32 {0}, i32 {1})",
+    "umin": "call i32 @llvm.umin.i32(i32 {0}, i32 {1})",
     "max": "call i32 @llvm.smax.i32(i32 {0}, i32 {1})",
     "not": "xor {T} {0}, -1",
     "fma": "call float @llvm.fma.f32(float {0}, float {1}, float {2})",
@@ -84,40 +84,29 @@ def llvm_ir(program: Program) -> str:
         raise UsageError("--emit llvm needs a stage after address_spaces and before isel")
     lines = ['target triple = "amdgcn-amd-amdhsa"', ""]
     for array in program.arrays.values():
-        lines.append(
-            f'@"lds {array}" = internal addrspace(3) global [{array.size} x i32] poison, align 4'
-        )
+        shape = f"[{array.size} x i32]"
+        lines.append(f"{value_text(array)} = internal addrspace(3) global {shape} poison, align 4")
     for kernel in program.kernels:
         spaces = pointer_spaces(kernel)
-        parameters = [
-            f"{type_text(each, spaces)}{' noalias' * each.type.endswith('*')} %{each}"
-            for each in kernel.parameters
-        ]
-        features = ' "target-features"="-xnack"' if program.target.generation == 9 else ""
-        attributes = [f'"target-cpu"="{program.target.name}"{features}']
-        attributes.append(
-            f'"amdgpu-flat-work-group-size"="{kernel.group_size},{kernel.group_size}"'
-        )
-        attributes += [f'"amdgpu-no-{name}"' for name in UNUSED_INPUTS.split()]
-        header = f"define amdgpu_kernel void @{kernel.name}({', '.join(parameters)})"
-        lines += ["", f"{header} {' '.join(attributes)} {{"]
+        lines += ["", header(kernel, spaces)]
         for block in kernel.blocks:
             lines.append(f"{block.name}$:")  # to LLVM, labels and values share one name space
             for instruction in block.instructions:
-                lines += [
-                    "  " + line for line in translate(instruction, kernel, spaces, len(lines))
-                ]
+                lines += translate(instruction, kernel, spaces, serial=len(lines))
         lines.append("}")
-    return "\n".join(
-        [
-            *lines,
-            "",
-            "!llvm.module.flags = !{!0}",
-            '!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}',
-            "!1 = !{}",
-            "",
-        ]
-    )
+    version = '!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}'
+    return "\n".join([*lines, "", "!llvm.module.flags = !{!0}", version, "!1 = !{}", ""])
+
+
+def header(kernel: Function, spaces: dict[Value, str]) -> str:
+    size, target = kernel.group_size, kernel.target
+    declared = [
+        f"{type_text(p, spaces)}{' noalias' * ('*' in p.type)} %{p}" for p in kernel.parameters
+    ]
+    words = [f"define amdgpu_kernel void @{kernel.name}({', '.join(declared)})"]
+    words += [f'"target-cpu"="{target.name}"', f'"amdgpu-flat-work-group-size"="{size},{size}"']
+    words += ['"target-features"="-xnack"'] if target.generation == 9 else []
+    return " ".join([*words, *(f'"amdgpu-no-{name}"' for name in UNUSED_INPUTS.split()), "{"])
 
 
 def type_text(value: Value, spaces: dict[Value, str]) -> str:
@@ -139,13 +128,10 @@ def translate(
     labels = [f"%{block.name}$" for block in instruction.labels]
     type = type_text(instruction.result or [UNDEF, *instruction.operands][-1], spaces)
     if op == "br":
-        template = "br " + ", ".join(
-            ["i1 {0}"] * len(values) + [f"label {each}" for each in labels]
-        )
+        targets = [f"label {each}" for each in labels]
+        template = "br " + ", ".join(["i1 {0}"] * len(values) + targets)
     elif op == "phi":
-        template = "phi {T} " + ", ".join(
-            f"[{value}, {label}]" for value, label in zip(values, labels)
-        )
+        template = "phi {T} " + ", ".join(map("[{}, {}]".format, values, labels))
     else:
         template = (ADDRESS if op in ACCESSES else "") + TEMPLATES[op]
     steps = template.format(
@@ -160,6 +146,5 @@ def translate(
     names = [f"%t{serial}$.{k}" for k in range(len(steps))]
     names[-1] = f"%{instruction.result}" if instruction.result else names[-1]
     is_void = ("store", "fence", "call void", "br", "ret")
-    return [
-        s if s.startswith(is_void) else f"{n} = {s}" for n, s in zip(names, map(str.strip, steps))
-    ]
+    named = zip(names, map(str.strip, steps))
+    return [f"  {s}" if s.startswith(is_void) else f"  {name} = {s}" for name, s in named]

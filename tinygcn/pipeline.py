@@ -1,10 +1,13 @@
 """The list of passes, the rules for other orders, and the one loop that runs them."""
 
+import gc
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from tinygcn import graph
 from tinygcn.errors import UsageError
 from tinygcn.ir.data import Program
 from tinygcn.passes.divergence import divergence
@@ -60,6 +63,9 @@ PIPELINE: list[Pass] = [
     fix_irreducible,
     # Loops.
     loop_form,
+    licm,
+    divergence,
+    unswitch,
     rotate,
     fold,
     unroll,
@@ -70,15 +76,11 @@ PIPELINE: list[Pass] = [
     divide_by_constants,
     lower_division,
     simplify_cfg,
-    fold,
     fold_offsets,
+    fold,
     cse,
     dce,
     licm,
-    loop_form,
-    divergence,
-    unswitch,
-    simplify_cfg,
     cluster_loads,
     # From lanes to waves.
     loop_form,
@@ -138,6 +140,12 @@ def is_needed(name: str) -> bool:
     return name != "m0_merge" and ".optional." not in STOCK[name].__module__
 
 
+# -O0: the last run of each needed pass.
+MINIMAL = [name for name in dict.fromkeys(p.__name__ for p in PIPELINE[::-1]) if is_needed(name)][
+    ::-1
+]
+
+
 def describe(name: str) -> tuple[str, str]:
     """A pass's one-line lesson and its counterpart in LLVM, from its module's docstring."""
     text = sys.modules[STOCK[name].__module__].__doc__ or ""
@@ -150,13 +158,19 @@ def facts_after(history: list[str]) -> set[str]:
     facts: set[str] = set()
     for name in history:
         if name not in ANALYSES and "isel" not in facts:
-            facts -= {"loop_form", *ANALYSES}
+            facts -= {*ANALYSES} if name == "licm" else {"loop_form", *ANALYSES}
         if name == "divergence":
             facts -= set(ANALYSES)
         if name in ("inline", "lds_pointers"):
             facts.discard("ssa")
         facts.add(name)
     return facts
+
+
+def needed_before(name: str) -> list[str]:
+    """The fewest passes that let `name` run, in the pipeline's order."""
+    needed = graph.reachable([name], lambda each: NEEDS.get(each, "ssa").split())[1:]
+    return [each for each in MINIMAL if each in needed]
 
 
 def check_order(history: list[str], names: list[str]) -> None:
@@ -185,13 +199,26 @@ def run_passes(program: Program, passes: list[Pass]) -> Iterator[tuple[str, floa
     check_order(program.history, names)
     for run_pass, name, label in zip(passes, names, label_runs(names)):
         start = time.perf_counter()
-        for unit in units(program, name):
-            run_pass(unit)
+        with collector_paused():
+            for unit in units(program, name):
+                run_pass(unit)
         before = facts_after(program.history)
         program.history.append(name)
         if "divergence" in before - facts_after(program.history):
             forget_analyses(program)
         yield label, time.perf_counter() - start
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Python's cycle collector would walk the whole program again and again, and free little."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def units(program: Program, name: str) -> list[Any]:

@@ -48,9 +48,8 @@ def run_launch(program: Program, launch: Launch, options: Options, watch: Watch 
 
 def with_room(options: Options, source_run: Result) -> Options:
     """The source has ended, so the compiled code gets a limit to match, spills and all."""
-    return replace(
-        options, max_steps=min(source_run.instructions, options.max_steps) * 100 + 20_000
-    )
+    steps = min(source_run.instructions, options.max_steps)
+    return replace(options, max_steps=100 * steps + 20_000)
 
 
 def run_after_source(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tinygcn.errors import UsageError, unknown
 from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS
 from tinygcn.ir.data import Program
-from tinygcn.pipeline import PIPELINE, STOCK, Pass, check_order, is_needed
+from tinygcn.pipeline import MINIMAL, PIPELINE, STOCK, Pass, check_order
 from tinygcn.stages import read
 
 
@@ -30,9 +30,10 @@ def prepare(text: str, settings: Settings) -> tuple[Program, list[Pass]]:
     if settings.max_vgprs < 8 or settings.max_sgprs < 24:
         raise UsageError("a kernel needs at least 8 VGPRs and 24 SGPRs")
     program = read(text, settings.target)
-    for each in [program, *program.machine.values()]:
-        each.max_vgprs = min(settings.max_vgprs, MAX_VGPRS)
-        each.max_sgprs = min(settings.max_sgprs, MAX_SGPRS)
+    program.max_vgprs = min(settings.max_vgprs, MAX_VGPRS)
+    program.max_sgprs = min(settings.max_sgprs, MAX_SGPRS)
+    for kernel in program.machine.values():
+        kernel.max_vgprs, kernel.max_sgprs = program.max_vgprs, program.max_sgprs
     passes = choose_passes(program.history, settings)
     check_order(program.history, [each.__name__ for each in passes])
     return program, passes
@@ -41,9 +42,7 @@ def prepare(text: str, settings: Settings) -> tuple[Program, list[Pass]]:
 def choose_passes(history: list[str], settings: Settings) -> list[Pass]:
     known = STOCK | {each.__name__: each for each in settings.replace}
     if settings.passes is None:
-        names = [each.__name__ for each in PIPELINE]
-        if not settings.optimize:  # the last run of each needed pass
-            names = [n for k, n in enumerate(names) if is_needed(n) and n not in names[k + 1 :]]
+        names = [each.__name__ for each in PIPELINE] if settings.optimize else MINIMAL
         names = still_to_run(history, names)
     else:
         known |= {each.__name__: each for each in settings.passes if callable(each)}

@@ -34,6 +34,9 @@ def split_lines(text: str) -> list[str]:
 def read_stage(program: Program, machine_lines: list[str]) -> None:
     from tinygcn.gcn.reader import read_kernels  # source files need neither reader nor verifier
 
+    if not program.history:
+        raise ProgramError(1, "machine code needs a first line such as 'stage gfx803 after isel'")
+    program.history[:0] = pipeline.needed_before(program.history[0])  # these may go unsaid
     try:
         pipeline.check_order([], program.history)
     except UsageError as error:

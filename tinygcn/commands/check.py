@@ -34,9 +34,7 @@ def main(arguments: Namespace) -> int:
         return int(len(right) < len(files))
     print(f"\n{len(right)} of {len(files)} right")
     if right:
-        print(
-            f"{'summed over those':<18}" + (f"{'yours':>9}{'stock':>9}" if settings.replace else "")
-        )
+        print("summed over those " + ("    yours    stock" if settings.replace else ""))
         for name in FIGURES:
             print(f"  {name:<16}" + "".join(f"{score[column][name]:>9}" for column in columns))
     return int(len(right) < len(files))
@@ -48,9 +46,8 @@ def check_file(path: str, settings: Settings, options: Options) -> dict[str, Any
             report = check_passes(text, settings, options)
             entry = {"file": path, **asdict(report)}
             if settings.replace and report.verdict == "right":
-                entry["stock"] = check_passes(
-                    text, stock_settings(settings), options, False
-                ).figures
+                stock = check_passes(text, stock_settings(settings), options, each_stage=False)
+                entry["stock"] = stock.figures
     except FileError as error:
         return {"file": path, **asdict(Report("invalid", message=str(error)))}
     blame = f"{report.culprit} went wrong: " if report.culprit else ""

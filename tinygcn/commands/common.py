@@ -1,6 +1,7 @@
 """What the commands share: files, the form of errors, the settings, and watching the passes."""
 
 import os
+import re
 import sys
 import time
 from argparse import Namespace
@@ -75,6 +76,7 @@ def load_pass(option: str) -> Pass:
     name, _, path = option.partition("=")
     if not os.path.isfile(path):
         raise UsageError(f"--replace takes NAME=FILE.py, but there is no file '{path}'")
+    sys.path.append(os.path.dirname(os.path.abspath(path)))  # as for a script
     try:
         function: Pass | None = run_path(path).get(name)
     except Exception as error:
@@ -95,19 +97,14 @@ def compile_text(text: str, settings: Settings, arguments: Namespace) -> Program
         arguments.progress(f"compiling, after {label}")
         after = str(program) if wanted else ""
         if any(position in each for each in runs):
-            print(
-                f"# after {label}",
-                changes(before, after) if arguments.diff else after,
-                sep="\n",
-                file=sys.stderr,
-            )
+            shown = changes(before, after) if arguments.diff else after
+            print(f"# after {label}\n{shown}", file=sys.stderr)
         before = after
     if arguments.time_passes:
         total = sum(times.values())
         for label, seconds in [*times.items(), ("total", total)]:
-            print(
-                f"{seconds * 1000:9.2f} ms {seconds / (total or 1):6.1%}  {label}", file=sys.stderr
-            )
+            share = seconds / total if total else 0
+            print(f"{seconds * 1000:9.2f} ms {share:6.1%}  {label}", file=sys.stderr)
     return program
 
 
@@ -135,10 +132,7 @@ def guarded(
 def changes(before: str, after: str) -> str:
     from difflib import unified_diff
 
-    old, new = (
-        [each for each in text.splitlines() if not each.startswith("stage ")]
-        for text in (before, after)
-    )
+    old, new = (re.sub(r"\Astage .*\n\n", "", text).splitlines() for text in (before, after))
     return "\n".join(list(unified_diff(old, new, n=1, lineterm=""))[2:]) or "(no change)"
 
 
@@ -155,12 +149,7 @@ def show_progress() -> Iterator[Callable[[str], None]]:
 
     def tick() -> None:
         while not finished.wait(1):  # the cursor returns, so later output covers this line
-            print(
-                f"\033[K{status['now']} ({time.monotonic() - start:.0f} s)",
-                end="\r",
-                file=sys.stderr,
-                flush=True,
-            )
+            sys.stderr.write(f"\033[K{status['now']} ({time.monotonic() - start:.0f} s)\r")
 
     Thread(target=tick, daemon=True).start()
     try:

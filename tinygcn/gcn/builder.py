@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tinygcn.gcn.encoding import encoding_fault, is_short
+from tinygcn.gcn.encoding import encoding_fault
 from tinygcn.gcn.machine import (
     VCC,
     MachineBlock,
@@ -18,7 +18,9 @@ from tinygcn.gcn.opcodes import OPCODES, exists
 
 def halves(operand: Operand) -> list[Operand]:
     """The low and high words. An LDS or private address has only a low one."""
-    return [*operand.parts(), 0][:2] if isinstance(operand, Register) else [operand, 0]
+    if isinstance(operand, Register) and operand.size == 2:
+        return [operand.part(0), operand.part(1)]
+    return [operand, 0]
 
 
 @dataclass
@@ -37,11 +39,9 @@ class MachineBuilder:
         instruction = MachineInstruction(op, [*results, *sources], {}, self.line, self.name)
         operands, first = instruction.operands, len(results)
         while True:
-            swapped = OPCODES[instruction.op].swapped
-            if swapped and not is_short(instruction) and is_vgpr(operands[first]):
-                if not is_vgpr(operands[first + 1]):  # the second source should be the VGPR
-                    instruction.op = swapped
-                    operands[first : first + 2] = operands[first + 1], operands[first]
+            swapped, pair = OPCODES[instruction.op].swapped, operands[first : first + 2]
+            if swapped and is_vgpr(pair[0]) and not is_vgpr(pair[1]):  # the VGPR should be second
+                instruction.op, operands[first : first + 2] = swapped, pair[::-1]
             if not encoding_fault(instruction):
                 break
             # Move a literal if there is one, as only the short encodings can hold it.
@@ -58,19 +58,13 @@ class MachineBuilder:
         kinds = OPCODES[op].results
         file = "s" if OPCODES[op].form in ("salu", "lane") else "v"
         result = self.kernel.new_register(file, 2 if kinds[0] == "q" else 1)
-        self.emit_legal(op, [result, VCC][: len(kinds)], list(sources))
+        self.emit_legal(op, [result, VCC] if kinds[1:] else [result], list(sources))
         return result
 
     def copy(self, result: Register, source: Operand) -> Register:
         """Copy a value. If it goes from a VGPR to an SGPR, it must be uniform."""
-        is_pair = isinstance(source, Register) and source.size == 2
-        is_inline = isinstance(source, int) and not is_literal(source)
-        if (
-            result.size == 2
-            and result.file == "s"
-            and not is_vgpr(source)
-            and (is_pair or is_inline)
-        ):
+        is_wide = source.size == 2 if isinstance(source, Register) else not is_literal(source)
+        if result.file == "s" and result.size == 2 and is_wide and not is_vgpr(source):
             self.emit("s_mov_b64", result, source)
             return result
         scalar_op = "v_readfirstlane_b32" if is_vgpr(source) else "s_mov_b32"

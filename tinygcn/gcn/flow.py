@@ -10,7 +10,14 @@ from itertools import accumulate
 from typing import TypeVar
 
 from tinygcn import graph
-from tinygcn.gcn.machine import MachineBlock, MachineInstruction, MachineKernel, Register
+from tinygcn.gcn.machine import (
+    M0,
+    MachineBlock,
+    MachineInstruction,
+    MachineKernel,
+    Register,
+    reads_m0,
+)
 
 Graph = dict[MachineBlock, list[MachineBlock]]
 Fact = TypeVar("Fact")
@@ -54,7 +61,7 @@ def rewrite_forward(
     """
     successors = wave_graph(kernel)
     facts_in: dict[MachineBlock, set[Fact]] = {block: set() for block in kernel.blocks}
-    rewritten = {}
+    rewritten: dict[MachineBlock, list[MachineInstruction]] = {}
     while len(rewritten) < len(kernel.blocks):
         for block in kernel.blocks:
             if block not in rewritten:
@@ -68,10 +75,19 @@ def rewrite_forward(
         block.instructions = instructions
 
 
+def m0_live_out(kernel: MachineKernel) -> set[MachineBlock]:
+    """The blocks at whose end m0 holds a value that will be read."""
+
+    def access(each: MachineInstruction) -> tuple[list[Register], list[Register]]:
+        return [M0] if reads_m0(each, kernel.target) else [], [M0] if M0 in each.writes else []
+
+    accesses = {block: list(map(access, block.instructions)) for block in kernel.blocks}
+    live_out = graph.liveness(wave_graph(kernel), accesses)[2]
+    return {block for block in kernel.blocks if live_out[block]}
+
+
 def numbers_in(registers: list[Register], file: str) -> list[int]:
-    return [
-        number for register in registers if register.file == file for number in register.numbers
-    ]
+    return [number for each in registers if each.file == file for number in each.numbers]
 
 
 def live_ranges(kernel: MachineKernel, file: str) -> dict[int, list[int]]:

@@ -5,12 +5,11 @@ The reader adds them, so that the simulator can run `llc`'s output.
 
 import math
 import operator
-from collections.abc import Callable
 from functools import cache
 
 from tinygcn import numeric
-from tinygcn.gcn.opcodes import OPCODES, commutative, negated, row
-from tinygcn.numeric import WORD, signed
+from tinygcn.gcn.opcodes import OPCODES, Compute, commutative, negated, row
+from tinygcn.numeric import signed
 
 U24 = 0xFFFFFF
 
@@ -27,7 +26,7 @@ def signed_field(a: int, start: int, width: int) -> int:
     return signed(bit_field(a, start, width), width) if width else 0
 
 
-def with_16_bits(test: Callable[[int, int], bool], kind: str) -> Callable[[int, int], bool]:
+def with_16_bits(test: Compute, kind: str) -> Compute:
     return lambda a, k: test(a, signed(k, 16) if kind == "i" else k & 0xFFFF)
 
 
@@ -58,11 +57,12 @@ def add_scalar_rows() -> None:
     row("s_or_saveexec_b64", "saveexec", "q=q", operator.or_, scc="nonzero")
     row("s_andn2_saveexec_b64", "saveexec", "q=q", lambda a, exec: a & ~exec, scc="nonzero")
     row("s_movk_i32", "salu", "u=u", lambda k: signed(k, 16))
+    add = with_16_bits(operator.add, "i")
     row(
         "s_addk_i32",
         "salu",
         "u=u",
-        lambda k, d: signed(d) + signed(k, 16),
+        lambda k, d: add(signed(d), k),
         scc="overflow",
         accumulates=True,
     )
@@ -70,7 +70,6 @@ def add_scalar_rows() -> None:
     row("s_sub_u32", "salu", "u=uu", operator.sub, scc="carry")
     row("s_subb_u32", "salu", "u=uu", lambda a, b, c: a - b - c, scc="carry", reads_scc=True)
     row("s_mul_hi_i32", "salu", "u=ii", lambda a, b: a * b >> 32, only=9)
-    row("s_min_u32", "salu", "u=uu", min, scc="first")
     row("s_max_u32", "salu", "u=uu", max, scc="first")
     row("s_abs_i32", "salu", "u=i", abs, scc="nonzero")
     row("s_brev_b32", "salu", "u=u", reverse_bits)
@@ -99,7 +98,6 @@ def add_vector_rows() -> None:
     for byte in range(4):
         row(f"v_cvt_f32_ubyte{byte}", "vop1", "f=u", lambda a, at=8 * byte: float(a >> at & 255))
     row("v_trunc_f32", "vop1", "f=f", lambda a: math.modf(a)[1])
-    commutative("v_min_u32", "u=uu", min)
     commutative("v_max_u32", "u=uu", max)
     commutative("v_xnor_b32", "u=uu", lambda a, b: ~(a ^ b), only=9)
     commutative("v_mul_u32_u24", "u=uu", lambda a, b: (a & U24) * (b & U24))
@@ -126,13 +124,10 @@ def add_vector_rows() -> None:
         row(f"v_med3_{k}32", "vop3", f"{k}={k * 3}", lambda *three: sorted(three)[1])
     row("v_min3_f32", "vop3", "f=fff", lambda a, b, c: numeric.fmin(numeric.fmin(a, b), c))
     row("v_max3_f32", "vop3", "f=fff", lambda a, b, c: numeric.fmax(numeric.fmax(a, b), c))
-    row("v_add3_u32", "vop3", "u=uuu", lambda a, b, c: a + b + c, only=9)
     row("v_or3_b32", "vop3", "u=uuu", lambda a, b, c: a | b | c, only=9)
     row("v_and_or_b32", "vop3", "u=uuu", lambda a, b, c: a & b | c, only=9)
     row("v_xad_u32", "vop3", "u=uuu", lambda a, b, c: (a ^ b) + c, only=9)
-    row("v_lshl_add_u32", "vop3", "u=uuu", lambda a, n, c: (a << (n & 31)) + c, only=9)
     row("v_lshl_or_b32", "vop3", "u=uuu", lambda a, n, c: a << (n & 31) | c, only=9)
-    row("v_add_lshl_u32", "vop3", "u=uuu", lambda a, b, n: (a + b & WORD) << (n & 31), only=9)
     row("v_cmp_lg_f32", "vopc", "m=ff", lambda a, b: a < b or a > b)
     row("v_cmp_nlg_f32", "vopc", "m=ff", negated(OPCODES["v_cmp_lg_f32"].compute))
     row("v_cmp_o_f32", "vopc", "m=ff", lambda a, b: a == a and b == b)

@@ -76,7 +76,7 @@ def operand_text(operand: Operand) -> str:
 
 def marks_text(marks: dict[str, str]) -> str:
     """What passes have noted on a block or an instruction, of either IR."""
-    return "".join(f"  !{key}({note})" if note else f"  !{key}" for key, note in marks.items())
+    return "".join(f"  !{key}({note})" for key, note in marks.items() if note)
 
 
 @dataclass(eq=False)

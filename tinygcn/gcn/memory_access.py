@@ -56,9 +56,8 @@ def select_access(
         operands = [builder.in_vgpr(offset), *data]
         if generation == 8:  # LDS addresses are checked against m0: allow them all
             builder.emit("s_mov_b32", M0, ALL_LANES)
-        builder.emit(
-            f"{lds_opcode[:-4]}{returns}{lds_opcode[-4:]}", *results, *operands, offset=constant
-        )
+        name = lds_opcode[:-4] + returns + lds_opcode[-4:]
+        builder.emit(name, *results, *operands, offset=constant)
     else:
         offset, constant = fit(builder, offset, constant, "buffer")
         operands = [*data, builder.in_vgpr(offset) if offset else "off", SCRATCH_DESCRIPTOR, 0]

@@ -67,6 +67,7 @@ row("s_addc_u32", "salu", "u=uu", lambda a, b, c: a + b + c, scc="carry", reads_
 row("s_mul_i32", "salu", "u=uu", operator.mul)
 row("s_mul_hi_u32", "salu", "u=uu", lambda a, b: a * b >> 32, only=9)
 row("s_min_i32", "salu", "u=ii", min, scc="first")
+row("s_min_u32", "salu", "u=uu", min, scc="first")
 row("s_max_i32", "salu", "u=ii", max, scc="first")
 row("s_lshl_b32", "salu", "u=uu", lambda a, n: a << (n & 31), scc="nonzero")
 row("s_lshr_b32", "salu", "u=uu", lambda a, n: a >> (n & 31), scc="nonzero")
@@ -87,6 +88,7 @@ commutative("v_and_b32", "u=uu", operator.and_)
 commutative("v_or_b32", "u=uu", operator.or_)
 commutative("v_xor_b32", "u=uu", operator.xor)
 commutative("v_min_i32", "i=ii", lambda a, b: a if a < b else b)
+commutative("v_min_u32", "u=uu", min)
 commutative("v_max_i32", "i=ii", lambda a, b: a if a > b else b)
 commutative("v_add_f32", "f=ff", operator.add)
 commutative("v_mul_f32", "f=ff", operator.mul)
@@ -105,6 +107,9 @@ row("v_mul_lo_u32", "vop3", "u=uu", operator.mul)
 row("v_mul_hi_u32", "vop3", "u=uu", lambda a, b: a * b >> 32)
 row("v_mad_u64_u32", "vop3", "qm=uuq", lambda a, b, c: a * b + c)
 row("v_fma_f32", "vop3", "f=fff", numeric.fma)
+row("v_add3_u32", "vop3", "u=uuu", lambda a, b, c: a + b + c, only=9)
+row("v_lshl_add_u32", "vop3", "u=uuu", lambda a, n, c: (a << (n & 31)) + c, only=9)
+row("v_add_lshl_u32", "vop3", "u=uuu", lambda a, b, n: (a + b) << (n & 31), only=9)
 row("v_dot4_i32_i8", "vop3", "u=uuu", numeric.dot4, only=9)
 row("v_readfirstlane_b32", "lane", "u=u")
 row("v_readlane_b32", "lane", "u=uu")
@@ -117,9 +122,8 @@ def negated(test: Compute) -> Compute:
 
 # Each test, with its mirror image and its opposite. On floats the opposite of `lt` is not `ge`
 # but `nlt`, which is true on a NaN.
-for test, mirror, other in map(
-    str.split, ("eq eq ne", "ne ne eq", "lt gt ge", "le ge gt", "gt lt le", "ge le lt")
-):
+TESTS = ("eq eq ne", "ne ne eq", "lt gt ge", "le ge gt", "gt lt le", "ge le lt")
+for test, mirror, other in map(str.split, TESTS):
     holds = getattr(operator, test)
     for k in "iu":
         name, twin = f"s_cmp_{test}_{k}32".replace("_ne_", "_lg_"), f"v_cmp_{mirror}_{k}32"

@@ -17,7 +17,6 @@ from tinygcn.gcn.machine import (
     SCRATCH_OFFSET,
     MachineInstruction,
     MachineKernel,
-    Operand,
     Register,
     scratch_prologue,
 )
@@ -38,35 +37,38 @@ class Spiller:
 
     def spill(self, registers: list[Register], ranges: dict[int, Range]) -> None:
         """Rewrite the kernel so that it names none of these registers."""
-        file = registers[0].file
-        spilled = {part for register in registers for part in register.parts()}
         constants = self.find_constants(registers)
-        slot = self.choose_slots(sorted(spilled - constants.keys()), ranges)
+        parts = [part for each in registers if each not in constants for part in each.parts()]
+        slots = self.choose_slots(parts, ranges)
         for block in self.kernel.blocks:
             old, block.instructions = block.instructions, []
             for instruction in old:
-                reads, writes = instruction.reads, instruction.writes
-                named = [r for r in dict.fromkeys(reads + writes) if r.part(0) in spilled]
-                stand_in: dict[Operand, Register] = {
-                    r: self.kernel.new_register(file, r.size) for r in named
-                }
-                before, after = [], []
-                for register in named:
-                    for part, temporary in zip(register.parts(), stand_in[register].parts()):
-                        if register in reads and part in constants:
-                            before.append(
-                                instruction.beside(f"{file}_mov_b32", temporary, constants[part])
-                            )
-                        elif register in reads:
-                            before += self.move(instruction, temporary, slot[part], store=False)
-                        if register in writes and part in slot:
-                            after += self.move(instruction, temporary, slot[part], store=True)
-                instruction.operands = [stand_in.get(each, each) for each in instruction.operands]
-                if not (
-                    named
-                    and (instruction.op == "implicit_def" or writes[:1] and writes[0] in constants)
-                ):
-                    block.instructions += [*before, instruction, *after]
+                block.instructions += self.rewrite(instruction, slots, constants)
+
+    def rewrite(
+        self, user: MachineInstruction, slots: dict[Register, int], constants: dict[Register, int]
+    ) -> list[MachineInstruction]:
+        """The instruction on short-lived stand-ins, with loads before it and stores after."""
+        reads, writes = user.reads, user.writes
+        if writes and writes[0] in constants:
+            return []
+        before, after = [], []
+        for register in dict.fromkeys(reads + writes):
+            if register not in constants and register.part(0) not in slots:
+                continue
+            stand_in = self.kernel.new_register(register.file, register.size)
+            user.operands = [stand_in if each == register else each for each in user.operands]
+            if register in constants:
+                before.append(
+                    user.beside(f"{register.file}_mov_b32", stand_in, constants[register])
+                )
+                continue
+            for part, temporary in zip(register.parts(), stand_in.parts()):
+                if register in reads:
+                    before += self.move(user, temporary, slots[part], store=False)
+                if register in writes and user.op != "implicit_def":
+                    after += self.move(user, temporary, slots[part], store=True)
+        return [*before, user, *after]
 
     def find_constants(self, registers: list[Register]) -> dict[Register, int]:
         """Those whose only write is of a constant."""
@@ -104,13 +106,10 @@ class Spiller:
                 return [origin.beside("v_writelane_b32", vgpr, register, lane)]
             return [origin.beside("v_readlane_b32", register, vgpr, lane)]
         # The offset field reaches 4 KiB. Whole pages go in s7, in which a byte counts 64 times.
-        pages, offset = divmod(
-            self.kernel.descriptor["private_segment_fixed_size"] + 4 * slot, 4096
-        )
-        op, base = (
-            "buffer_store_dword" if store else "buffer_load_dword",
-            SCRATCH_OFFSET if pages else 0,
-        )
+        start = self.kernel.descriptor["private_segment_fixed_size"]
+        pages, offset = divmod(start + 4 * slot, 4096)
+        op = "buffer_store_dword" if store else "buffer_load_dword"
+        base = SCRATCH_OFFSET if pages else 0
         access = origin.beside(op, register, "off", SCRATCH_DESCRIPTOR, base, offset=offset)
         reach = origin.beside("s_mov_b32", SCRATCH_OFFSET, pages * 4096 * WAVE_SIZE)
         return [reach, access] if pages else [access]

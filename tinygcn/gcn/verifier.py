@@ -4,8 +4,8 @@ from tinygcn.errors import ProgramError, unknown
 from tinygcn.gcn.encoding import encoding_fault, offset_range
 from tinygcn.gcn.flow import live_ranges
 from tinygcn.gcn.machine import (
-    FIRST_VIRTUAL,
     M0,
+    MachineBlock,
     MachineInstruction,
     MachineKernel,
     Operand,
@@ -16,61 +16,51 @@ from tinygcn.gcn.machine import (
 from tinygcn.gcn.opcodes import COUNTERS, OPCODES, exists
 from tinygcn.gcn.target import LDS_BYTES, SCRATCH_BYTES
 
+PSEUDO_BRANCHES = ("jump", "branch_scc", "branch_lanes", "s_endpgm")
+
 
 def verify_kernel(kernel: MachineKernel, history: list[str]) -> None:
     """Check a kernel of ours, on which the passes in `history` have run."""
     verify_code(kernel)
+    named = {block.label: block for block in kernel.blocks}
     for block in kernel.blocks:
         for instruction in block.instructions[: block.body_size]:
-            if instruction.form == "branch":
+            lowered_by = "regalloc" if instruction.op == "implicit_def" else "control_flow"
+            is_last = instruction is block.instructions[-1]
+            if instruction.form == "branch" or (instruction.op in PSEUDO_BRANCHES and not is_last):
                 raise fault(instruction, "a branch must come at the end of its block")
-    for instruction in kernel.instructions():
-        done = "regalloc" if instruction.op == "implicit_def" else "control_flow"
-        if instruction.form == "pseudo" and done in history:
-            raise fault(instruction, f"a pseudo-instruction is left after {done}")
-        if "regalloc" in history and any(r.virtual for r in instruction.reads + instruction.writes):
-            raise fault(instruction, "a virtual register is left after regalloc")
-    labels = {block.label for block in kernel.blocks}
-    for block in kernel.blocks:
+            if instruction.form == "pseudo" and lowered_by in history:
+                raise fault(instruction, f"a pseudo-instruction is left after {lowered_by}")
         for label in " ".join(v for key, v in block.marks.items() if key != "waits").split():
-            if label not in labels:
-                raise ProgramError(
-                    0, f"in a mark of {block.label}: " + unknown("label", label, labels)
-                )
+            if label not in named:
+                raise ProgramError(0, f"marks of {block.label}: {unknown('label', label, named)}")
         if "control_flow" not in history:
-            verify_plan(kernel, block.label, block.instructions, block.marks)
-    for file in "sv" if "regalloc" not in history else "":
-        for number, live in live_ranges(kernel, file).items():
-            if number >= FIRST_VIRTUAL and live[0] == 0:
-                part = Register(file, number)
-                user = next(
-                    i for i in kernel.instructions() if any(part in r.parts() for r in i.reads)
-                )
-                raise fault(user, f"{part} can be read before it is written")
+            verify_plan(block, named)
+    ranges = {file: live_ranges(kernel, file) for file in "sv" if "regalloc" not in history}
+    for instruction in kernel.instructions():
+        for register in instruction.reads + instruction.writes:
+            if register.virtual and not ranges:
+                raise fault(instruction, "a virtual register is left after regalloc")
+            if register.virtual and any(ranges[register.file][n][0] == 0 for n in register.numbers):
+                raise fault(instruction, f"{register} can be read before it is written")
 
 
-def verify_plan(
-    kernel: MachineKernel, label: str, instructions: list[MachineInstruction], marks: dict[str, str]
-) -> None:
-    """What control_flow relies on: a block ends in a pseudo-branch, and parked lanes have a mask."""
-    if not instructions or instructions[-1].op not in (
-        "jump",
-        "branch_scc",
-        "branch_lanes",
-        "s_endpgm",
-    ):
-        raise ProgramError(0, f"the block {label} must end in a pseudo-branch or s_endpgm")
-    targets = [operand for operand in instructions[-1].operands if isinstance(operand, str)]
+def verify_plan(block: MachineBlock, named: dict[str, MachineBlock]) -> None:
+    """What control_flow relies on: a pseudo-branch, and a mask for the lanes that it parks."""
+    if not block.instructions or block.instructions[-1].op not in PSEUDO_BRANCHES:
+        raise ProgramError(0, f"the block {block.label} must end in a pseudo-branch or s_endpgm")
+    branch, marks = block.instructions[-1], block.marks
+    targets = [operand for operand in branch.operands if isinstance(operand, str)]
     parked = marks.get("parks", "").split()
-    with_masks = (
-        [b.label for b in kernel.blocks if "waits" in b.marks and "parent" in b.marks]
-        if parked
-        else []
-    )
     if marks.get("lanes", "").split() != targets or ("waits" in marks and "parent" not in marks):
-        raise fault(instructions[-1], "the block's marks do not agree with its branch")
-    if not set(parked) <= set(with_masks) & set(targets) or bool(parked) != ("then" in marks):
-        raise fault(instructions[-1], "the block's marks park lanes where there is no mask")
+        raise fault(branch, "the block's marks do not agree with its branch")
+    has_masks = all(label in targets and "waits" in named[label].marks for label in parked)
+    if (
+        not has_masks
+        or (parked and "then" not in marks)
+        or (branch.op == "branch_lanes" and not parked)
+    ):
+        raise fault(branch, "lanes that part must be parked, in a block that has a mask")
 
 
 def verify_code(kernel: MachineKernel) -> None:
@@ -78,9 +68,7 @@ def verify_code(kernel: MachineKernel) -> None:
     labels = {block.label for block in kernel.blocks}
     for key, most in (("group", LDS_BYTES), ("private", SCRATCH_BYTES)):
         if not 0 <= kernel.descriptor.get(f"{key}_segment_fixed_size", 0) <= most:
-            raise ProgramError(
-                0, f"the {key} segment of '{kernel.name}' can be {most} bytes at most"
-            )
+            raise ProgramError(0, f"{key}_segment_fixed_size can be {most} at most")
     for instruction in kernel.instructions():
         if not exists(instruction.op, kernel.target):
             raise ProgramError(instruction.line, f"{kernel.target.name} has no {instruction.op}")
@@ -122,13 +110,9 @@ def verify_register(
 def operand_class(operand: Operand) -> str:
     if isinstance(operand, Register):
         return f"{operand.size} {operand.file.upper()}GPR"
-    return (
-        "text"
-        if isinstance(operand, str)
-        else "literal"
-        if is_literal(operand)
-        else "inline constant"
-    )
+    if isinstance(operand, str):
+        return "text"
+    return "literal" if is_literal(operand) else "inline constant"
 
 
 def operand_classes(instruction: MachineInstruction, kind: str, position: int) -> list[str]:

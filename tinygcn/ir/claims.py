@@ -9,65 +9,54 @@ from tinygcn.ir.interpreter import Frame, branch_sides
 
 def check_uniformity(frame: Frame, instruction: Instruction) -> None:
     """Lanes that run together must agree on whatever is not marked divergent."""
-    value = (
-        instruction.operands[0]
-        if instruction.op == "br" and instruction.operands
-        else instruction.result
-    )
+    is_choice = instruction.op == "br" and instruction.operands
+    value = instruction.operands[0] if is_choice else instruction.result
     if value is None or "divergent" in instruction.marks:
         return
     column = frame.read(value, frame.lanes)
-    if column.count(column[0]) == len(column):
-        return
     # A private array has one address in all lanes. undef agrees with anything, as do two NaNs.
     shown = [(lane, repr(each)) for lane, each in zip(frame.lanes, column) if each is not None]
-    if others := [(lane, text) for lane, text in shown if text != shown[0][1]]:
-        lanes, values = [shown[0][0], others[0][0]], f"{shown[0][1]} and {others[0][1]}"
-        raise frame.error(
-            instruction, lanes, f"'{instruction}' is marked uniform, but has {values}"
-        )
+    for lane, text in shown:
+        if text != shown[0][1]:
+            message = f"'{instruction}' is marked uniform, but has {shown[0][1]} and {text}"
+            raise frame.error(instruction, [shown[0][0], lane], message)
 
 
-def check_plan(frame: Frame, instruction: Instruction) -> None:
+def check_scalar_load(frame: Frame, load: Instruction) -> None:
+    """The scalar cache would miss any store of this launch."""
+    pointers, offsets = (frame.read(operand, frame.lanes) for operand in load.operands)
+    array, index = pointers[0][0], (offsets[0] + (load.offset or 0)) % 2**32 // 4
+    if any(index in array.seen.get(kind, ()) for kind in ("store", "atomic")):
+        message = f"'{load}' is marked scalar, but this launch has written {array}[{index}]"
+        raise frame.error(load, frame.lanes, message)
+
+
+def check_plan(frame: Frame, branch: Instruction) -> None:
     """The wave, going by the structurizer's marks, must come by every lane that waits."""
-    if instruction.op != "br":
-        return
-    block, blocks = frame.block, frame.function.blocks
-    named = {each.name: each for each in blocks}
+    block, named = frame.block, {each.name: each for each in frame.function.blocks}
+    position = {each: number for number, each in enumerate(frame.function.blocks)}
     frame.visitors[block] = frame.lanes
-    if (
-        block.marks.get("waits") == "all"
-        and frame.visitors.get(named[block.marks["parent"]]) != frame.lanes
-    ):
-        raise frame.error(
-            instruction, frame.lanes, f"not all lanes of its parent reach '{block.name}'"
-        )
-
-    def require_no_one_before(goal: Block, how: str) -> None:
-        for other, lanes in waiting.items():
-            if blocks.index(block) < blocks.index(other) < blocks.index(goal):
-                message = f"{how} '{goal.name}', past lanes that wait at '{other.name}'"
-                raise frame.error(instruction, lanes, message)
-
-    parked = instruction.marks.get("parks", "").split()
-    sides = zip(instruction.labels, branch_sides(frame, instruction))
-    taken = {target: lanes for target, lanes in sides if lanes}
+    expects_all = block.marks.get("waits") == "all"
+    if expects_all and frame.visitors.get(named[block.marks["parent"]]) != frame.lanes:
+        raise frame.error(branch, frame.lanes, f"not all lanes of its parent reach '{block.name}'")
+    taken = {
+        side: lanes for side, lanes in zip(branch.labels, branch_sides(frame, branch)) if lanes
+    }
     waiting = {**taken, **frame.waiting}
-    staying = [target for target in taken if target.name not in parked]
+
+    def go_to(goal: Block) -> Block:
+        for other, lanes in waiting.items():
+            if position[block] < position[other] < position[goal]:
+                message = f"the wave goes to '{goal.name}', past lanes that wait at '{other.name}'"
+                raise frame.error(branch, lanes, message)
+        return goal
+
+    staying = [side for side in taken if side.name not in branch.marks.get("parks", "").split()]
     if len(staying) > 1:
-        raise frame.error(instruction, frame.lanes, "the lanes part here, but neither side parks")
-    if staying:
-        require_no_one_before(staying[0], "the wave jumps to")
-        return
-    # exec is empty. Follow the skips to the first block where lanes wait.
-    first = min(waiting, key=blocks.index)
-    goal = named[instruction.marks["then"]]
-    while goal is not first:
-        require_no_one_before(goal, "the wave skips to")
-        if "if_empty" not in goal.marks or blocks.index(
-            named[goal.marks["if_empty"]]
-        ) <= blocks.index(goal):
-            raise frame.error(
-                instruction, frame.lanes, f"the wave runs '{goal.name}' with no lanes"
-            )
-        goal = named[goal.marks["if_empty"]]
+        raise frame.error(branch, frame.lanes, "the lanes part here, but neither side parks")
+    goal = go_to(staying[0] if staying else named[branch.marks["then"]])
+    while goal not in waiting:  # exec is empty: follow the skips
+        onward = named.get(goal.marks.get("if_empty", ""), goal)
+        if position[onward] <= position[goal]:
+            raise frame.error(branch, frame.lanes, f"the wave runs '{goal.name}' with no lanes")
+        goal = go_to(onward)

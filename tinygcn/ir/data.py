@@ -159,6 +159,12 @@ class Function:
         self.names[name] = 0
         return name
 
+    def _repr_svg_(self) -> str:
+        """A notebook shows a function as its graph."""
+        from tinygcn.explain.drawing import function_svg
+
+        return function_svg(self)
+
     def __repr__(self) -> str:
         parameters = ", ".join(f"{each.name}: {each.type}" for each in self.parameters)
         header = f"{'kernel' if self.group_size else 'func'} {self.name}({parameters})"
@@ -202,7 +208,7 @@ class Launch:
 
 @dataclass(eq=False)
 class Program:
-    """A file at some stage of its compilation. isel moves the code from `functions` to `machine`."""
+    """A file at some stage of compilation. isel moves the code from `functions` to `machine`."""
 
     target: Target
     arrays: dict[str, LdsArray] = field(default_factory=dict)
@@ -226,7 +232,6 @@ class Program:
             items += [".machine", self.assembly.rstrip()]
         elif self.machine:
             items.append(".machine")
-            items += [
-                f"{k}\n{descriptor_text(k.name, k.descriptor)}" for k in self.machine.values()
-            ]
+            for kernel in self.machine.values():
+                items.append(f"{kernel}\n{descriptor_text(kernel.name, kernel.descriptor)}")
         return "\n\n".join(items) + "\n"

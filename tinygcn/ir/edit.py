@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -61,17 +62,17 @@ def split_block(function: Function, block: Block, position: int) -> Block:
 
 
 def gather_allocas(function: Function) -> int:
-    """Move every `alloca` to the top of the first block, and count them. This adds copies."""
+    """Move every `alloca` to the top of the first block, and count them. This may add copies."""
+    assignments = Counter([*function.parameters, *(i.result for i in function.instructions())])
     allocas = []
     for block in function.blocks:
-        for position, alloca in enumerate(block.instructions):
-            if alloca.op == "alloca" and alloca.result:
-                # Its variable may be assigned elsewhere too, so it still gets its value here.
-                array = Variable(function.fresh(alloca.result.name), alloca.result.type)
-                block.instructions[position] = Instruction(
-                    "copy", alloca.result, [array], line=alloca.line
-                )
-                allocas.append(replace(alloca, result=array))
+        for k, alloca in enumerate(block.instructions):
+            if alloca.op == "alloca" and (variable := alloca.result):
+                allocas.append(alloca)
+                if assignments[variable] > 1:  # then it must still get this value here
+                    alloca.result = array = Variable(function.fresh(variable.name), variable.type)
+                    block.instructions[k] = Instruction("copy", variable, [array], line=alloca.line)
+        block.instructions = [each for each in block.instructions if each.op != "alloca"]
     function.blocks[0].instructions[:0] = allocas
     return len(allocas)
 
@@ -80,12 +81,10 @@ def copy_blocks(function: Function, blocks: list[Block], prefix: str = "") -> di
     """Add copies that branch among themselves and assign the same variables as the originals."""
     copies = {block: new_block(function, prefix + block.name, []) for block in blocks}
     for block, copy in copies.items():
-        for instruction in block.instructions:
-            labels = [copies.get(label, label) for label in instruction.labels]
-            operands, marks = list(instruction.operands), dict(instruction.marks)
-            copy.instructions.append(
-                replace(instruction, operands=operands, labels=labels, marks=marks)
-            )
+        for old in block.instructions:
+            new = replace(old, operands=list(old.operands), marks=dict(old.marks))
+            new.labels = [copies.get(label, label) for label in old.labels]
+            copy.instructions.append(new)
     return copies
 
 
@@ -96,9 +95,9 @@ def substitute(instructions: list[Instruction], values: Mapping[Value, Value]) -
 
 
 def remove_unreachable(function: Function) -> None:
-    """Drop the blocks that no path reaches, and the phi operands of edges that are gone."""
+    """Keep the blocks that a path reaches, in reverse postorder, and the phi operands to match."""
     reached = graph.depth_first(function.graph())
-    function.blocks = [block for block in function.blocks if block in reached]
+    function.blocks = list(reached)
     for block in function.blocks:
         if len(block.successors) == 2 and block.successors[0] is block.successors[1]:
             block.instructions[-1] = jump(block.successors[0], block.terminator.line)
@@ -129,7 +128,7 @@ def simplify(function: Function, rule: Callable[[Instruction, Builder], Value | 
                 continue
             builder = Builder(function, block.terminator)
             for instruction in block.instructions:
-                builder.origin = instruction
+                builder.origin, count = instruction, len(builder.instructions)
                 substitute([instruction], values)
                 if instruction.op == "phi":
                     value = only_value(instruction, live) if live & visited else None
@@ -137,6 +136,8 @@ def simplify(function: Function, rule: Callable[[Instruction, Builder], Value | 
                     value = rule(instruction, builder)
                 if value is not None and instruction.result:
                     values[instruction.result] = value
+                    if isinstance(value, Variable) and len(builder.instructions) > count:
+                        value.name = instruction.result.name  # the user's name lives on
                 else:
                     builder.instructions.append(instruction)
             block.instructions, branch = builder.instructions, block.terminator
@@ -176,16 +177,15 @@ def fold_constants(instruction: Instruction, operands: Sequence[Value]) -> Const
 
 
 def merge_blocks(function: Function) -> None:
-    """Join each block to its predecessor, if each is the other's only neighbour on that edge."""
-    simplify(function, lambda instruction, builder: None)  # such a block now has no phis
+    """Join each block that only jumps on to its successor, if no other block goes there."""
+    simplify(function, lambda instruction, builder: None)  # such a successor now has no phis
     sources = graph.predecessors(function.graph())
     merged = set()
     for block in graph.depth_first(function.graph()):
+        if block in merged:
+            continue
         last = block
-        while (
-            block not in merged
-            and len(last.successors) == len(sources[(last.successors or [last])[0]]) == 1
-        ):
+        while len(last.successors) == 1 and len(sources[last.successors[0]]) == 1:
             merged.add(last := last.successors[0])
             block.instructions[-1:] = last.instructions
         for successor in last.successors if last is not block else ():

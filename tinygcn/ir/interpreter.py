@@ -25,9 +25,10 @@ from tinygcn.ir.data import (
     Variable,
 )
 from tinygcn.ir.loops import Loop, Loops, find_loops
-from tinygcn.ir.memory import Access, Array
+from tinygcn.ir.memory import Array
 from tinygcn.ir.opcodes import ACCESSES, CONVERGENT, DIVISIONS, OPCODES, evaluate
 from tinygcn.launches import Options, Result, check_size, initial_values, name_lanes, too_many_steps
+from tinygcn.numeric import WORD
 
 Lanes = list[int]
 Column = list[Any]  # a value for each running lane
@@ -81,7 +82,7 @@ class Frame:
             return [None if value == UNDEF else value.value] * len(lanes)
         lds = self.wave.group.lds
         if value not in lds:
-            lds[value] = Array(value.name, "lds", [None] * value.size)
+            lds[value] = Array(value.name, value.size)
         return [(lds[value], 0)] * len(lanes)
 
     def write(self, variable: Variable, lanes: Lanes, results: Column) -> None:
@@ -94,9 +95,8 @@ class Frame:
 
     def error(self, instruction: Instruction, lanes: Lanes, message: str) -> ProgramError:
         who = name_lanes([self.wave.first + lane for lane in lanes])
-        return ProgramError(
-            instruction.line, f"{message} ({who} of group {self.wave.group.number})"
-        )
+        who += f" of group {self.wave.group.number}"
+        return ProgramError(instruction.line, f"{message} ({who})")
 
     def forbid(self, instruction: Instruction, column: Column, value: Any, message: str) -> None:
         if value in column:
@@ -113,13 +113,12 @@ def interpret(
 ) -> Result:
     kernel, result = program.functions[launch.kernel], Result(launch.kernel)
     check_size(launch, kernel.group_size)
-    arguments = []
+    arguments, buffers = [], []
     for argument in launch.arguments:
-        data = initial_values(argument).tolist()
+        data = dict(enumerate(initial_values(argument)))
         if argument.kind != "scalar":
-            result.buffers[argument.name] = data
-        pointer = (Array(argument.name, "global", data), 0)
-        arguments.append([data[0] if argument.kind == "scalar" else pointer] * WAVE_SIZE)
+            buffers.append(Array(argument.name, argument.size, data))
+        arguments.append([data[0] if argument.kind == "scalar" else (buffers[-1], 0)] * WAVE_SIZE)
     loops: dict[Function, Loops] = {}
     messages = {}
     for done, number in enumerate(range(launch.groups)[:: -1 if backward else 1]):
@@ -133,6 +132,7 @@ def interpret(
             frames[-1].values = dict(zip(kernel.parameters, map(list, arguments)))
         run_group(group, frames[:: -1 if backward else 1])
         result.instructions += group.steps
+    result.buffers = {buffer.name: list(buffer.data.values()) for buffer in buffers}
     result.messages = [messages[wave] for wave in sorted(messages)]
     return result
 
@@ -279,7 +279,7 @@ def execute(frame: Frame, instruction: Instruction) -> Column:
     if op == "addr":
         return [None if None in (p, i) else (p[0], p[1] + i) for p, i in zip(*columns)]
     if op == "alloca":
-        return [(Array(str(result), "private", [None] * size), 0) for size in columns[0]]
+        return [(Array(str(result), size, private=True), 0) for size in columns[0]]
     if op == "ret":
         frame.returned.update(zip(frame.lanes, columns[0] if columns else []))
         return []
@@ -288,16 +288,11 @@ def execute(frame: Frame, instruction: Instruction) -> Column:
     if op == "lds_address":
         return [p and arrays.index(group.program.arrays[p[0].name]) for p in columns[0]]
     if op in ("i32_at", "f32_at"):
-        return [
-            frame.read(arrays[a], [0])[0] if a in range(len(arrays)) else None for a in columns[0]
-        ]
-    firsts = {
-        "lane_id": 0,
-        "local_id": wave.first,
-        "global_id": group.number * group.size + wave.first,
-    }
-    if op in firsts:
-        return [firsts[op] + lane for lane in frame.lanes]
+        starts = {address: frame.read(array, [0])[0] for address, array in enumerate(arrays)}
+        return [starts.get(address) for address in columns[0]]
+    if op in ("lane_id", "local_id", "global_id"):
+        first = (op != "lane_id") * wave.first + (op == "global_id") * group.number * group.size
+        return [first + lane for lane in frame.lanes]
     facts = {"group_id": group.number, "group_size": group.size, "wave_size": WAVE_SIZE}
     return [facts.get(op, group.program.target.has_dot)] * count
 
@@ -318,23 +313,22 @@ def access(frame: Frame, instruction: Instruction, columns: list[Column]) -> Col
     kind, _, update = instruction.op.partition("_")
     group, indices = frame.wave.group, columns[1]
     if instruction.offset is not None:
-        indices = [(index + instruction.offset) % 2**32 / 4 for index in indices]
-        frame.forbid(instruction, [not i.is_integer() for i in indices], True, "misaligned access")
-    places = [(array, start + int(index)) for (array, start), index in zip(columns[0], indices)]
-    outside = [not 0 <= index < len(array.data) for array, index in places]
+        offsets = [index + instruction.offset & WORD for index in indices]
+        frame.forbid(instruction, [each % 4 > 0 for each in offsets], True, "misaligned access")
+        indices = [each // 4 for each in offsets]
+    places = [(array, start + index) for (array, start), index in zip(columns[0], indices)]
+    outside = [not 0 <= index < array.size for array, index in places]
     if True in outside:
         array, index = places[outside.index(True)]
-        message = f"{array}[{index}] is out of bounds: it has {len(array.data)} elements"
+        message = f"{array}[{index}] is out of bounds: it has {array.size} elements"
         frame.forbid(instruction, outside, True, message)
-    results = []
-    order = -1 if group.backward else 1
+    results, order = [], -1 if group.backward else 1
     for lane, (array, index), value in list(zip(frame.lanes, places, columns[-1]))[::order]:
-        if array.space != "private":
-            who = Access(group.number, group.phase, frame.wave.first + lane, instruction.line)
-            if other := array.touch(index, kind, who):
-                message = f"race on {array}[{index}]: no barrier separates {other} from this {kind}"
-                raise frame.error(instruction, [lane], message)
-        results.append(old := array.data[index])
+        who = (group.number, group.phase, frame.wave.first + lane, instruction.line)
+        if not array.private and (other := array.touch(index, kind, who)):
+            message = f"race on {array}[{index}]: no barrier separates {other} from this {kind}"
+            raise frame.error(instruction, [lane], message)
+        results.append(old := array.data.get(index))
         if kind == "store":
             array.data[index] = value
         elif update and old is not None:

@@ -92,6 +92,7 @@ OPCODES = {
     "call": row(""),
     # What passes add to the language: the steps of a division, and LDS addresses as numbers.
     "umulh": row(INTEGER, unsigned(lambda a, b: a * b >> 32)),
+    "umin": row(INTEGER, unsigned(min)),
     "utof": row("i32 -> f32", lambda a: float(a & WORD)),
     "ftou": row("f32 -> i32", numeric.to_unsigned),
     "frcp": row("f32 -> f32", numeric.reciprocal),

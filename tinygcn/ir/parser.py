@@ -74,9 +74,8 @@ def parse_function(tokens: Tokens, function: Function, keyword: str, printed: bo
         tokens.expect(":")
         function.parameters.append(Variable(name, parse_type(tokens)))
     if keyword == "kernel":
-        function.group_size = (
-            tokens.count("the group size", 1, 256) if tokens.accept("group") else 64
-        )
+        has_size = tokens.accept("group")
+        function.group_size = tokens.count("the group size", 1, 256) if has_size else 64
     elif tokens.accept("->"):
         function.return_type = parse_type(tokens)
     function.marks = tokens.marks() if printed else {}
@@ -154,7 +153,7 @@ def parse_operand(tokens: Tokens, instruction: Instruction) -> None:
     if instruction.op in (*ACCESSES, "addr") and len(instruction.operands) == 1:
         tokens.expect("[")
         instruction.operands.append(parse_value(tokens))
-        if instruction.op != "addr" and "bytes" in (tokens.peek(), tokens.peek(2)):
+        if instruction.op != "addr" and tokens.peek() in ("+", "bytes"):
             instruction.offset = tokens.count("an offset", 0, 2**30) if tokens.accept("+") else 0
             tokens.expect("bytes")
         tokens.expect("]")

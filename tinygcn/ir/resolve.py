@@ -69,9 +69,7 @@ def resolve_variables(function: Function, program: Program) -> None:
         if parameter.name in program.arrays:
             raise ProgramError(function.line, f"'{parameter}' is the name of an LDS array")
         if parameter.type == "bool" and function.group_size:
-            raise ProgramError(
-                function.line, f"a kernel's parameter '{parameter}' cannot be a bool"
-            )
+            raise ProgramError(function.line, f"'{parameter}': a kernel cannot take a bool")
     for instruction in function.instructions():
         if written := instruction.result:
             if written.name in program.arrays:
@@ -83,13 +81,11 @@ def resolve_variables(function: Function, program: Program) -> None:
     known: dict[str, Value] = {**program.arrays, **variables}
     function.names |= dict.fromkeys(known, 0)
     for instruction in function.instructions():
-        for operand in instruction.variables:
-            if operand.name not in known:
-                raise ProgramError(instruction.line, unknown("variable", operand.name, known))
-        instruction.operands = [
-            known[each.name] if isinstance(each, Variable) else each
-            for each in instruction.operands
-        ]
+        for position, operand in enumerate(instruction.operands):
+            if isinstance(operand, Variable):
+                if operand.name not in known:
+                    raise ProgramError(instruction.line, unknown("variable", operand.name, known))
+                instruction.operands[position] = known[operand.name]
 
 
 def resolve_launch(launch: Launch, program: Program) -> None:

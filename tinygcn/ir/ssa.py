@@ -51,10 +51,11 @@ def place_phis(
             if instruction.result:
                 assigned[instruction.result].append((block, instruction.line))
     phis: dict[Block, dict[Variable, Instruction]] = {block: {} for block in function.blocks}
-    for bit, variable in enumerate(crossing):
+    for position, variable in enumerate(crossing):
+        bit = 1 << position
         for block, line in assigned[variable]:  # a phi is an assignment too: the list grows
             for join in frontier[block]:
-                if variable not in phis[join] and live_in[join] >> bit & 1:
+                if live_in[join] & bit and variable not in phis[join]:
                     phis[join][variable] = Instruction("phi", variable, line=line)
                     assigned[variable].append((join, line))
     return phis

@@ -11,9 +11,8 @@ END_OF_LINE, END_OF_FILE = "\n", ""
 
 
 def describe(token: str) -> str:
-    return {END_OF_LINE: "the end of the line", END_OF_FILE: "the end of the file"}.get(
-        token, repr(token[:40])
-    )
+    ends = {END_OF_LINE: "the end of the line", END_OF_FILE: "the end of the file"}
+    return ends.get(token, repr(token[:40]))
 
 
 def is_name(token: str) -> bool:

@@ -41,14 +41,12 @@ def verify_function(function: Function, program: Program, facts: set[str]) -> No
         verify_lds(function, program)
     for loop in loops.all:
         branch = loop.header.terminator
-        require(
-            loop.natural or "fix_irreducible" not in facts, branch, f"the {loop} has two entries"
-        )
+        if "fix_irreducible" in facts:
+            require(loop.natural, branch, f"the {loop} has two entries")
         if "loop_form" in facts:
             one_latch = [loops.innermost[latch] for latch in loop.latches] == [loop]
-            require(
-                loop.preheader and one_latch, branch, f"the {loop} needs a preheader and a latch"
-            )
+            require(loop.preheader, branch, f"the {loop} needs a preheader")
+            require(one_latch, branch, f"the {loop} needs one latch of its own")
     if "structurizer" in facts:
         verify_layout(function, loops)
 
@@ -64,16 +62,12 @@ def verify_ssa(function: Function, loops: Loops, closed: bool) -> None:
     """Each variable has one assignment, which dominates its uses."""
     require(len(loops.order) == len(function.blocks), function.line, "a block is unreachable")
     subtree = graph.depth_first(graph.children(graph.dominators(function.graph())))
-    place: dict[Value, tuple[Block, int]] = dict.fromkeys(
-        function.parameters, (function.blocks[0], -1)
-    )
+    entry = function.blocks[0]
+    place: dict[Value, tuple[Block, int]] = dict.fromkeys(function.parameters, (entry, -1))
     names = {parameter.name for parameter in function.parameters}
     for block in function.blocks:
-        require(
-            len(set(block.successors)) == len(block.successors),
-            block.terminator,
-            "both targets are the same",
-        )
+        targets = block.successors
+        require(len(set(targets)) == len(targets), block.terminator, "both targets are the same")
         for position, instruction in enumerate(block.instructions):
             require(instruction.op != "copy", instruction, "SSA form has no copies")
             if result := instruction.result:
@@ -91,11 +85,12 @@ def verify_ssa(function: Function, loops: Loops, closed: bool) -> None:
                 in_order = home is not at or when < position or user.op == "phi"
                 dominates = subtree[at].start in subtree[home] and in_order
                 require(dominates, user, f"'{operand}' is not assigned on every path to here")
-                require(
-                    not closed or not loops.left(home, at),
-                    user,
-                    f"'{operand}' leaves its loop without a phi",
-                )
+                if closed:
+                    require(
+                        not loops.left(home, at),
+                        user,
+                        f"'{operand}' needs a phi at its loop's exit",
+                    )
 
 
 def verify_lds(kernel: Function, program: Program) -> None:

@@ -11,13 +11,14 @@ ids, and spread divergence in three ways:
 - temporal: a value leaves a loop whose lanes exit at different times. It was uniform inside, but
   each lane keeps the value of its own last iteration.
 
-    before                                   after
-    c = lt i, n                              c = lt i, n  !divergent(uses i)
-    br c, then, join                         br c, then, join  !divergent(uses c)
-    then:                                    x = phi [1, entry], [2, then]  !divergent(joins entry)
-    br join
-    join:
-    x = phi [1, entry], [2, then]
+    before                             after
+      c = lt i, n                        c = lt i, n  !divergent(uses i)
+      br c, then, join                   br c, then, join  !divergent(uses c)
+    then:                              then:
+      br join                            br join
+    join:                              join:
+      x = phi [1, entry], [2, then]      x = phi [1, entry], [2, then]  !divergent(joins entry)
+      y = add n, 1                       y = add n, 1
 
 A reason names what to look at next: `uses` a value, `joins` the sides of a block's branch, or
 `leaves` a loop on account of a block's branch. Ask a branch's own mark, never its condition's
@@ -93,14 +94,14 @@ def follow_paths(
     """
     origins: dict[Block, set[object]] = defaultdict(set)  # the edges or joins that lead here
     ahead: list[tuple[float, Block]] = []
-    joins = []
+    joins: list[Block] = []
 
     def send(origin: object, target: Block) -> None:
-        if target not in origins:  # the header comes again after all of the loop's blocks
-            back = loop is not None and target is loop.header
-            heappush(
-                ahead, (loop.span.stop - 0.5 if loop and back else loops.position[target], target)
-            )
+        turn: float = loops.position[target]
+        if loop and target is loop.header:  # it comes again after all of the loop's blocks
+            turn = loop.span.stop - 0.5
+        if target not in origins:
+            heappush(ahead, (turn, target))
         origins[target].add(origin)
 
     for edge in edges:

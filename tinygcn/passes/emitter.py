@@ -5,12 +5,16 @@ memory to set aside for a wave, which values to preload into SGPRs, and how floa
 *metadata* tells the driver where each argument goes. The assembler checks neither against the
 code: a register count that is too low lets one wave overwrite another's registers.
 
-    before                                   after
-    store out[i], n                          .globl k
-                                             s_endpgm
-                                             .amdhsa_kernarg_size 12
-                                             .amdhsa_float_denorm_mode_32 3
-                                             .value_kind: global_buffer
+    before                      after
+      v_mov_b32 v1, 0           ...
+      s_endpgm                  .globl k
+    .amdhsa_kernel k            ...
+    .amdhsa_next_free_vgpr 2      v_mov_b32 v1, 0
+    .amdhsa_next_free_sgpr 8    ...
+                                  .amdhsa_kernarg_size 12
+                                ...
+                                amdhsa.kernels:
+                                ...
 
 Expects: finished machine code. Leaves: `program.assembly`, for code object version 5.
 In LLVM: AMDGPUAsmPrinter. It can also write the binary directly.
@@ -33,12 +37,10 @@ def emitter(program: Program) -> None:
     for number, function in enumerate(program.kernels):
         kernel, name = program.machine[function.name], function.name
         if name.removesuffix(".kd") in program.machine and name.endswith(".kd"):
-            raise ProgramError(
-                function.line, f"'{name}' is the symbol of another kernel's descriptor"
-            )
+            raise ProgramError(function.line, f"'{name}' names another kernel's descriptor")
         check_branches(kernel)
         lines += ["", ".text", f".globl {name}", ".p2align 8", f".type {name},@function"]
-        lines += [str(with_local_labels(kernel, number)), f".size {name}, .-{name}"]
+        lines += [str(with_local_labels(kernel, f".L{number}_")), f".size {name}, .-{name}"]
         lines += ["", ".rodata", ".p2align 6", descriptor_text(name, descriptor(kernel, function))]
         entries += metadata(kernel, function)
     lines += ["", ".amdgpu_metadata", "---", "amdhsa.version: [1, 2]"]
@@ -46,19 +48,16 @@ def emitter(program: Program) -> None:
     program.assembly = "\n".join([*lines, "...", ".end_amdgpu_metadata", ""])
 
 
-def with_local_labels(kernel: MachineKernel, number: int) -> MachineKernel:
-    """A copy whose labels are the file's own: `.L` keeps them out of the symbol table."""
-    blocks = []
+def with_local_labels(kernel: MachineKernel, prefix: str) -> MachineKernel:
+    """A copy whose labels start with `prefix`. One in `.L` stays out of the symbol table."""
+    blocks: list[MachineBlock] = []
     for block in kernel.blocks:
-        blocks.append(
-            MachineBlock(f".L{number}_{block.label}", block.instructions[: block.body_size])
-        )
-        for branch in block.instructions[block.body_size :]:
-            blocks[-1].instructions.append(
-                branch.beside(branch.op, f".L{number}_{branch.operands[0]}")
-            )
-        if block.label.endswith("$"):  # control_flow's name for a block that is only fallen into
-            blocks[-2].instructions += blocks.pop().instructions
+        if not block.label.endswith("$") or not blocks:  # control_flow's, and only fallen into
+            blocks.append(MachineBlock(prefix + block.label))
+        for each in block.instructions:
+            if each.form == "branch":
+                each = each.beside(each.op, f"{prefix}{each.operands[0]}")
+            blocks[-1].instructions.append(each)
     return replace(kernel, blocks=blocks)
 
 
@@ -72,9 +71,7 @@ def check_branches(kernel: MachineKernel) -> None:
                 branches.append((address, instruction))
     for address, branch in branches:
         if not -BRANCH_REACH <= labels[str(branch.operands[0])] - address < BRANCH_REACH:
-            raise ProgramError(
-                branch.line, "this branch would have to jump over more than 128 KiB of code"
-            )
+            raise ProgramError(branch.line, "this branch would jump over more than 128 KiB of code")
 
 
 def descriptor(kernel: MachineKernel, function: Function) -> dict[str, int]:

@@ -8,9 +8,13 @@ computes one for each lane, in VGPRs. So:
 - A bool is a *lane mask*: an SGPR pair with a bit for each lane. The bits of inactive lanes mean
   nothing, except that a uniform bool is all ones or all zeros.
 
-    before                                   after
-    a = add n, 1                             s_add_i32 %s6, %s2, 1
-    b = add a, i                             v_add_u32 %v7, vcc, %s6, %v5
+    before                  after
+    a = add n, 1            s_load_dwordx4 %s[0:3], s[4:5], 0
+    b = add a, i            s_mul_i32 %s4, s6, 64
+    c = lt b, 9             v_add_u32 %v5, vcc, %s4, v0
+                            s_add_i32 %s6, %s2, 1
+                            v_add_u32 %v7, vcc, %s6, %v5
+                            v_cmp_gt_i32 %s[8:9], 9, %v7
 
 A phi becomes copies through a register of its own, written at the end of each predecessor and
 read at the top of the block. No edge is split, and phis that swap values need no special care.
@@ -24,7 +28,8 @@ In LLVM: SIISelLowering, SIFixSGPRCopies and PHIElimination. It matches whole tr
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 from tinygcn.gcn.builder import MachineBuilder, halves
 from tinygcn.gcn.machine import (
@@ -58,6 +63,7 @@ ARITHMETIC = {
     "mul": ("s_mul_i32", "v_mul_lo_u32"),
     "umulh": ("s_mul_hi_u32", "v_mul_hi_u32"),
     "min": ("s_min_i32", "v_min_i32"),
+    "umin": ("s_min_u32", "v_min_u32"),
     "max": ("s_max_i32", "v_max_i32"),
     "shl": ("s_lshl_b32", "v_lshlrev_b32"),
     "lshr": ("s_lshr_b32", "v_lshrrev_b32"),
@@ -99,13 +105,18 @@ class Selection:
         return self.operands[value]
 
 
-def isel(program: Program) -> None:
+Pattern = Callable[[Selection, Instruction], bool]  # selects an instruction, or returns False
+
+
+def isel(program: Program, patterns: Sequence[Pattern] = ()) -> None:
     for function in program.kernels:
-        program.machine[function.name] = select_kernel(function, program)
+        program.machine[function.name] = select_kernel(function, program, patterns)
         function.blocks = []
 
 
-def select_kernel(function: Function, program: Program) -> MachineKernel:
+def select_kernel(
+    function: Function, program: Program, patterns: Sequence[Pattern]
+) -> MachineKernel:
     kernel = MachineKernel(function.name, program.target, function.group_size)
     kernel.max_vgprs, kernel.max_sgprs = program.max_vgprs, program.max_sgprs
     kernel.blocks = [MachineBlock(block.name) for block in function.blocks]
@@ -118,10 +129,12 @@ def select_kernel(function: Function, program: Program) -> MachineKernel:
         nested[block.marks.get("parent", "")].append(block)
         for phi in block.phis:
             state.carriers[phi] = new_carrier(kernel, phi)
-    for block, builder.block in zip(function.blocks, kernel.blocks):
+    for block, machine_block in zip(function.blocks, kernel.blocks):
+        builder.block = machine_block
         for instruction in block.instructions[:-1]:
             builder.line, builder.name = instruction.line, str(instruction.result or "")
-            if instruction.op != "alloca" and instruction.result not in state.deferred:
+            is_done = instruction.op == "alloca" or instruction.result in state.deferred
+            if not is_done and not any(pattern(state, instruction) for pattern in patterns):
                 select(state, instruction)
         feed_phis(state, block, nested[block.name])
         select_branch(state, block)
@@ -132,9 +145,8 @@ def place_arrays(state: Selection, function: Function, program: Program) -> None
     """LDS and private arrays have constant addresses."""
     kernel, layout = state.builder.kernel, lds_layout(function, program)
     state.operands.update({array: place.start for array, place in layout.items()})
-    kernel.descriptor["group_segment_fixed_size"] = max(
-        (p.stop for p in layout.values()), default=0
-    )
+    lds_bytes = max((place.stop for place in layout.values()), default=0)
+    kernel.descriptor["group_segment_fixed_size"] = lds_bytes
     frame = 0
     for array, instruction in function.definitions().items():
         if instruction.op == "alloca":
@@ -152,9 +164,8 @@ def load_arguments(state: Selection, function: Function) -> None:
     for start in range(0, size, 32):  # the segment is padded to 16 bytes, so we may read that far
         dwords = next(n for n in (1, 2, 4, 8) if 4 * n >= min(size - start, 32))
         pieces.append(builder.kernel.new_register("s", dwords))
-        builder.emit(
-            f"s_load_dwordx{dwords}".removesuffix("x1"), pieces[-1], KERNARG_POINTER, start
-        )
+        op = f"s_load_dwordx{dwords}" if dwords > 1 else "s_load_dword"
+        builder.emit(op, pieces[-1], KERNARG_POINTER, start)
     for parameter, place in zip(function.parameters, places):
         piece = pieces[place.start // 32]
         state.operands[parameter] = piece.part(place.start % 32 // 4, len(place) // 4)
@@ -171,11 +182,10 @@ def find_deferred_tests(function: Function) -> dict[Value, Instruction]:
     for block in function.blocks:
         for test in block.instructions:
             if test.result and (test.op in COMPARES or test.op == "any"):
-                scalar = (
-                    "_f32" not in COMPARES.get(test.op, "_f32") and "divergent" not in test.marks
-                )
+                is_integer = test.op in COMPARES and not test.op.startswith("f")
+                is_scalar = is_integer and "divergent" not in test.marks  # cheap to do anywhere
                 as_conditions = all(as_condition for _, as_condition in uses[test.result])
-                if uses[test.result] == [(block, True)] or (scalar and as_conditions):
+                if uses[test.result] == [(block, True)] or (is_scalar and as_conditions):
                     deferred[test.result] = test
     return deferred
 
@@ -197,14 +207,14 @@ def select_operation(state: Selection, instruction: Instruction) -> Operand:
     if op == "select":
         return select_choice(state, instruction)
     if op in COMPARES or op == "any":
-        return emit_test(state, instruction, builder.kernel.new_register("s", 2), as_mask=True) or 0
+        return emit_test(state, instruction, builder.kernel.new_register("s", 2), as_mask=True)
     sources = [state.operand(operand) for operand in instruction.operands]
     if op in ACCESSES:
-        space, scalar = instruction.marks["space"], uniform and "scalar" in instruction.marks
-        has_result, offset = instruction.result is not None, instruction.offset or 0
-        return select_access(
-            builder, op, "scalar" if scalar else space, sources, offset, has_result
+        space = (
+            "scalar" if uniform and "scalar" in instruction.marks else instruction.marks["space"]
         )
+        has_result, offset = instruction.result is not None, instruction.offset or 0
+        return select_access(builder, op, space, sources, offset, has_result)
     if instruction.result and instruction.result.type == "bool":
         return builder.compute(f"s_{op}_b64", *sources)
     if op in ("fneg", "fabs"):  # these only touch the sign bit
@@ -221,11 +231,11 @@ def select_special(builder: MachineBuilder, op: str, sources: list[Operand]) -> 
     """Ids, and the operations that involve the whole wave or group."""
     match op:
         case "local_id":
-            return builder.compute("v_mov_b32", LOCAL_ID)
+            return LOCAL_ID
         case "lane_id":
             return builder.compute("v_and_b32", WAVE_SIZE - 1, LOCAL_ID)
         case "group_id":
-            return builder.compute("s_mov_b32", GROUP_ID)
+            return GROUP_ID
         case "global_id":
             first = builder.compute("s_mul_i32", GROUP_ID, builder.kernel.group_size)
             return builder.compute("v_add_u32", first, LOCAL_ID)
@@ -248,7 +258,7 @@ def select_special(builder: MachineBuilder, op: str, sources: list[Operand]) -> 
     return 0
 
 
-def emit_test(state: Selection, test: Instruction, mask: Register, as_mask: bool) -> Operand | None:
+def emit_test(state: Selection, test: Instruction, mask: Register, as_mask: bool) -> Register:
     """Make a test. A divergent one goes to `mask`; a uniform one to SCC, unless `as_mask`."""
     builder, sources = state.builder, [state.operand(operand) for operand in test.operands]
     if test.op == "any":
@@ -256,20 +266,21 @@ def emit_test(state: Selection, test: Instruction, mask: Register, as_mask: bool
     elif "divergent" in test.marks:
         builder.emit_legal(f"v_cmp_{COMPARES[test.op]}", [mask], sources)
         return mask
-    elif COMPARES[test.op].endswith("f32"):
+    elif COMPARES[test.op].endswith("f32") or any(map(is_vgpr, sources)):
         builder.emit_legal(f"v_cmp_{COMPARES[test.op]}", [VCC], sources)
         builder.emit("s_cmp_lg_u64", VCC, 0)
     else:
         builder.emit_legal(f"s_cmp_{COMPARES[test.op]}".replace("_ne_", "_lg_"), [], sources)
     if as_mask:
         builder.emit("s_cselect_b64", mask, ALL_LANES, 0)
-    return mask if as_mask else None
+    return mask
 
 
 def emit_condition(state: Selection, condition: Value, as_mask: bool) -> Operand:
     """Return a condition's mask if `as_mask`. If not, it is uniform: put it in SCC."""
-    if condition in state.deferred:
-        return emit_test(state, state.deferred[condition], VCC, as_mask) or 0
+    if test := state.deferred.get(condition):
+        at_test = replace(state.builder, line=test.line, name=str(condition))
+        return emit_test(replace(state, builder=at_test), test, VCC, as_mask)
     mask = state.operand(condition)
     if not as_mask:
         state.builder.emit("s_cmp_lg_u64", mask, 0)
@@ -309,11 +320,11 @@ def feed_phis(state: Selection, block: Block, nested: list[Block]) -> None:
     """Write the carriers of the successors' phis, while exec still holds this block's lanes."""
     builder = state.builder
     # The wave can reach a block by a way that no lane takes, so an SGPR carrier starts here.
-    for phi, child in ((phi, child) for child in nested for phi in child.phis):
-        if state.carriers[phi].file == "s" and (
-            "waits" in child.marks or is_merged(phi) or UNDEF in phi.operands
-        ):
-            builder.emit("implicit_def", state.carriers[phi])
+    for child in nested:
+        for phi in child.phis:
+            may_be_unset = "waits" in child.marks or is_merged(phi) or UNDEF in phi.operands
+            if may_be_unset and state.carriers[phi].file == "s":
+                builder.emit("implicit_def", state.carriers[phi])
     for successor in block.successors:
         for phi in successor.phis:
             builder.line, builder.name = phi.line, str(phi.result)

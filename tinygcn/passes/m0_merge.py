@@ -4,15 +4,15 @@ m0 is one register with several jobs: on gfx803 it bounds every LDS access, and 
 payload of `s_sendmsg`. isel simply sets it before each user. Most of those writes are needless,
 and one right before `s_sendmsg` costs an `s_nop` as well.
 
-    before                                   after
-    c = lt n, 5                              s_mov_b32 m0, 7
-    br c, yes, no                            s_cbranch_scc0 no
-    yes:                                     s_sendmsg sendmsg(MSG_INTERRUPT)
-    sendmsg 7                                no:
-    br join                                  s_sendmsg sendmsg(MSG_INTERRUPT)
-    no:
-    sendmsg 7
-    br join
+    before                                after
+      s_cbranch_scc0 no                     s_mov_b32 m0, 7
+    yes:                                    s_cbranch_scc0 no
+      s_mov_b32 m0, 7                     yes:
+      s_sendmsg sendmsg(MSG_INTERRUPT)      s_sendmsg sendmsg(MSG_INTERRUPT)
+      s_branch join                         s_branch join
+    no:                                   no:
+      s_mov_b32 m0, 7                       s_sendmsg sendmsg(MSG_INTERRUPT)
+      s_sendmsg sendmsg(MSG_INTERRUPT)    join:
     join:
 
 For one constant, a *clobber* is a write of anything else. A *zone* is a part of the dominator
@@ -28,7 +28,7 @@ lone write in its loop.
 from collections import defaultdict
 
 from tinygcn import graph
-from tinygcn.gcn.flow import Graph, loop_depths, wave_graph
+from tinygcn.gcn.flow import Graph, loop_depths, m0_live_out, wave_graph
 from tinygcn.gcn.machine import M0, MachineBlock, MachineInstruction, MachineKernel, reads_m0
 
 MAX_CLIMB = 50  # instructions that a write moves up within its block
@@ -47,7 +47,7 @@ def m0_merge(kernel: MachineKernel) -> None:
         if write.op == "s_mov_b32" and isinstance(write.operands[1], int):
             weight[write.operands[1]] += 1 + depth[block]
     for value in [value for value in weight if weight[value] > 1]:
-        for top, zone in find_zones(kernel, value, successors, dominator, frontier):
+        for top, zone in find_zones(kernel, value, dominator, frontier):
             merge(top, zone, dominator, depth)
     for block in kernel.blocks:
         move_up(block, kernel)
@@ -56,18 +56,11 @@ def m0_merge(kernel: MachineKernel) -> None:
 def find_zones(
     kernel: MachineKernel,
     value: int,
-    successors: Graph,
     dominator: dict[MachineBlock, MachineBlock],
     frontier: Graph,
 ) -> list[tuple[MachineBlock, list[Write]]]:
     """Group the writes of `value` by zone. Each zone comes with the block in which it starts."""
-    accesses = {
-        block: [
-            ([M0] * reads_m0(i, kernel.target), [M0] * (M0 in i.writes)) for i in block.instructions
-        ]
-        for block in kernel.blocks
-    }
-    _, _, live_out = graph.liveness(successors, accesses)
+    carries_m0 = m0_live_out(kernel)
     clobbers = [b for b in dominator if any(is_clobber(i, value) for i in b.instructions)]
     # As with phis, a clobber's effect meets other paths in its iterated dominance frontier.
     tainted = set(graph.reachable([f for b in clobbers for f in frontier[b]], frontier.__getitem__))
@@ -75,7 +68,7 @@ def find_zones(
     zone_at_end: dict[MachineBlock, tuple[MachineBlock, list[Write]]] = {}
     for block, parent in dominator.items():
         # If m0 leaves the parent with a value that someone reads, no write may be put there.
-        if block is parent or block in tainted or live_out[parent]:
+        if block is parent or block in tainted or parent in carries_m0:
             zones.append((block, list[Write]()))
             zone = zones[-1]
         else:

@@ -10,13 +10,14 @@ file, SGPRs first because they spill into VGPRs:
 2. Assign: give each range the lowest register that is free during all of it.
 3. If some do not fit, spill the cheapest (gcn/spill.py) and try again.
 
-    before                                   after
-    k = 0                                    s_mov_b32 s4, 0
-    br loop                                  loop:
-    loop:                                    s_add_i32 s4, s4, 1
-    k = add k, 1
-    more = lt k, n
-    br more, loop, done
+    before                     after
+      s_mov_b32 %s0, 0           s_mov_b32 s4, 0
+    loop:                      loop:
+      s_mov_b32 %s1, %s0         s_add_i32 s4, s4, 1
+      s_add_i32 %s2, %s1, 1      s_cmp_lt_i32 s4, 9
+      s_mov_b32 %s0, %s2         s_cbranch_scc1 loop
+      s_cmp_lt_i32 %s2, 9      done:
+      s_cbranch_scc1 loop
     done:
 
 For VGPRs think like one lane: values on the two sides of an if can share a register, as a write
@@ -28,80 +29,32 @@ In LLVM: RegisterCoalescer and RegAllocGreedy. It also splits ranges, and evicts
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass
 
 from tinygcn.errors import ProgramError
 from tinygcn.gcn.flow import live_ranges, loop_depths, numbers_in
 from tinygcn.gcn.machine import (
-    FIRST_VIRTUAL,
     SCRATCH_DESCRIPTOR,
     SCRATCH_OFFSET,
     VCC,
-    MachineInstruction,
     MachineKernel,
     Register,
     alignment,
 )
-from tinygcn.gcn.ranges import FOREVER, Range, events_within, overlap, unite
+from tinygcn.gcn.ranges import FOREVER, Range, events_within, holds, overlap, unite
+from tinygcn.gcn.registers import copy_sides, find_tuples, record_allocation, renumber
 from tinygcn.gcn.spill import Spiller
-
-COPIES = ("s_mov_b32", "s_mov_b64", "v_mov_b32")
 
 
 def regalloc(kernel: MachineKernel) -> None:
     spiller = Spiller(kernel)
-    for file, limit in (("s", kernel.max_sgprs - VCC.size), ("v", kernel.max_vgprs)):
-        coalesce(kernel, file)
-        reserved = (
-            spiller.lane_vgprs()
-            if file == "v"
-            else [*SCRATCH_DESCRIPTOR.numbers, SCRATCH_OFFSET.first]
-        )
-        allocate(kernel, file, limit, reserved, spiller)
+    coalesce(kernel, "s")
+    for_scratch = [*SCRATCH_DESCRIPTOR.numbers, SCRATCH_OFFSET.first]
+    allocate(kernel, "s", kernel.max_sgprs - VCC.size, for_scratch, spiller)
+    coalesce(kernel, "v")
+    allocate(kernel, "v", kernel.max_vgprs, spiller.lane_vgprs(), spiller)
     spiller.finish()
-    registers = [r for i in kernel.instructions() for r in i.operands if isinstance(r, Register)]
-    vgprs = [r.first + r.size for r in registers if r.file == "v"]
-    sgprs = [r.first + r.size for r in registers if r.file == "s" and r.first < VCC.first]
-    kernel.descriptor["next_free_vgpr"] = max([1, *vgprs])
-    kernel.descriptor["next_free_sgpr"] = max([SCRATCH_OFFSET.first + 1, *sgprs])
-    for block in kernel.blocks:
-        block.instructions = [each for each in block.instructions if each.op != "implicit_def"]
-
-
-def copy_sides(instruction: MachineInstruction, file: str) -> tuple[Register, Register] | None:
-    if instruction.op in COPIES:
-        result, source = instruction.operands
-        if isinstance(result, Register) and isinstance(source, Register):
-            return (result, source) if result.file == source.file == file else None
-    return None
-
-
-def find_tuples(kernel: MachineKernel, file: str) -> dict[int, Register]:
-    """For each virtual 32-bit register, the widest operand that holds it. These stay together."""
-    widest: dict[int, Register] = {}
-    for instruction in kernel.instructions():
-        for operand in instruction.operands:
-            if isinstance(operand, Register) and operand.file == file and operand.virtual:
-                if operand.first not in widest or widest[operand.first].size < operand.size:
-                    widest.update(dict.fromkeys(operand.numbers, operand))
-    return widest
-
-
-def renumber(kernel: MachineKernel, file: str, new_number: Callable[[int], int]) -> None:
-    """Rename the registers of a file, and drop the copies that then do nothing."""
-    for block in kernel.blocks:
-        kept = []
-        for instruction in block.instructions:
-            for k, operand in enumerate(instruction.operands):
-                if isinstance(operand, Register) and operand.file == file and operand.virtual:
-                    instruction.operands[k] = Register(
-                        file, new_number(operand.first), operand.size
-                    )
-            if instruction.op not in COPIES or instruction.operands[0] != instruction.operands[1]:
-                kept.append(instruction)
-        block.instructions = kept
+    record_allocation(kernel)
 
 
 @dataclass(eq=False)
@@ -111,21 +64,35 @@ class Web:
     number: int
     members: list[int]
     live: Range
-    writes: list[tuple[int, int]] = field(default_factory=list)  # (time, what it copies, or -1)
+    writes: list[tuple[int, list[int]]]  # when, and which registers then hold the same value
+
+
+def find_webs(kernel: MachineKernel, file: str) -> dict[int, Web]:
+    """At first, each register is a web of its own."""
+    webs = {n: Web(n, [n], live, []) for n, live in live_ranges(kernel, file).items()}
+    time = 1
+    for block in kernel.blocks:
+        equals: dict[int, list[int]] = {}  # registers that copies have made equal share one list
+        for instruction in block.instructions:
+            sides = copy_sides(instruction, file)
+            for k, number in enumerate(numbers_in(instruction.writes, file)):
+                group = equals.setdefault(sides[1].first + k, [sides[1].first + k]) if sides else []
+                # A register that is dead may hold something else by now, so it does not count.
+                unchanged = [n for n in group if equals[n] is group]
+                group[:] = [n for n in unchanged if holds(webs[n].live, time - 1)]
+                webs[number].writes.append((time, list(group)))
+                equals[number] = group
+                group.append(number)
+            time += 2
+    return webs
 
 
 def coalesce(kernel: MachineKernel, file: str) -> None:
-    webs = {n: Web(n, [n], live) for n, live in live_ranges(kernel, file).items()}
-    tuples, copies = find_tuples(kernel, file), []
-    depths = [depth for block, depth in loop_depths(kernel).items() for _ in block.instructions]
-    for position, instruction in enumerate(kernel.instructions()):
-        sides = copy_sides(instruction, file)
-        if sides and sides[0].virtual and sides[1].virtual:
-            copies.append((depths[position], sides))
-        for result in instruction.writes:
-            for k, number in enumerate(result.numbers if result.file == file else ()):
-                webs[number].writes.append((2 * position + 1, sides[1].first + k if sides else -1))
-
+    webs, tuples, copies = find_webs(kernel, file), find_tuples(kernel, file), []
+    for block, depth in loop_depths(kernel).items():
+        for instruction in block.instructions:
+            if (sides := copy_sides(instruction, file)) and all(side.virtual for side in sides):
+                copies.append((depth, sides))
     for _, sides in sorted(copies, key=lambda copy: -copy[0]):  # innermost loops first
         a, b = (Register(file, webs[side.first].number, side.size) for side in sides)
         if tuples[a.first] != a:  # `a` is to vanish, so it cannot be a part of something larger
@@ -138,11 +105,11 @@ def coalesce(kernel: MachineKernel, file: str) -> None:
 
 
 def interfere(a: Web, b: Web, webs: dict[int, Web]) -> bool:
-    """Is one written while the other is live? A copy from the other does no harm (Chaitin)."""
+    """Is one written while the other is live, with a value that neither holds yet?"""
     small, large = sorted((a, b), key=lambda web: len(web.members))
-    clashes = [write for write in small.writes if overlap([write[0], write[0] + 1], large.live)]
-    clashes += events_within(small.live, large.writes)
-    return any(webs.get(source) not in (a, b) for _, source in clashes)
+    writes = [write for write in small.writes if holds(large.live, write[0])]
+    writes += events_within(small.live, large.writes)
+    return not all(any(webs[number] in (a, b) for number in equals) for _, equals in writes)
 
 
 def merge(a: Web, b: Web, webs: dict[int, Web]) -> None:
@@ -160,38 +127,25 @@ def allocate(
     kernel: MachineKernel, file: str, limit: int, reserved: list[int], spiller: Spiller
 ) -> None:
     first_temporary = kernel.next_virtual  # later registers hold a spilled value for a moment
-    by_cost = False
     while True:
         ranges = live_ranges(kernel, file)
+        busy = [[0, FOREVER] if n in reserved else ranges.get(n, []) for n in range(limit)]
         tuples = list(dict.fromkeys(find_tuples(kernel, file).values()))
-        hints = find_hints(kernel, file)
-        # In order of their start, ranges pack best. But if some must lose, it should be the cheap.
-        cost = spill_costs(kernel, file, ranges) if by_cost else {}
-        tuples.sort(
-            key=lambda each: (
-                each.first < first_temporary,
-                -cost.get(each.first, 0) if each.first < first_temporary else 0,
-                each.first not in hints,
-                -each.size,
-                ranges[each.first][0],
-            )
-        )
-        busy = [[0, FOREVER] if n in reserved else list(ranges.get(n, [])) for n in range(limit)]
-        numbers, homeless = assign(tuples, ranges, busy, hints)
+        # Ranges pack best in order of their start, the wide ones first.
+        tuples.sort(key=lambda each: (each.first < first_temporary, -each.size, ranges[each.first]))
+        numbers, homeless = assign(tuples, ranges, busy)
         if not homeless:
             renumber(kernel, file, numbers.__getitem__)
             return
-        if any(each.first >= first_temporary for each in homeless):
+        # Some must lose, so let the dearest choose first, and leave room for the spill code.
+        cost = spill_costs(kernel, file, ranges)
+        tuples.sort(key=lambda each: (each.first < first_temporary, -cost[each.first]))
+        losers = assign(tuples, ranges, busy[:-2])[1]
+        victims = [each for each in losers if each.first < first_temporary]
+        victims = victims or [each for each in homeless if each.first < first_temporary]
+        if not victims:
             raise ProgramError(0, f"kernel '{kernel.name}' cannot do with so few registers")
-        if by_cost:
-            spiller.spill(homeless, ranges)
-        by_cost = True
-
-
-def find_hints(kernel: MachineKernel, file: str) -> dict[int, int]:
-    """A copy of a physical register, such as the lane's id in v0, would like to stay there."""
-    copies = filter(None, (copy_sides(instruction, file) for instruction in kernel.instructions()))
-    return {result.first: source.first for result, source in copies if not source.virtual}
+        spiller.spill(victims, ranges)
 
 
 def spill_costs(kernel: MachineKernel, file: str, ranges: dict[int, Range]) -> dict[int, float]:
@@ -205,15 +159,14 @@ def spill_costs(kernel: MachineKernel, file: str, ranges: dict[int, Range]) -> d
 
 
 def assign(
-    tuples: list[Register], ranges: dict[int, Range], busy: list[Range], hints: dict[int, int]
+    tuples: list[Register], ranges: dict[int, Range], busy: list[Range]
 ) -> tuple[dict[int, int], list[Register]]:
     """First fit. `busy` tells when each physical register is taken. Also return what is left."""
-    numbers, homeless = {}, []
+    numbers, homeless, busy = {}, [], [list(times) for times in busy]
     for virtual in tuples:
         places = range(0, len(busy) - virtual.size + 1, alignment(virtual.file, virtual.size))
-        hinted = [hints[virtual.first]] if hints.get(virtual.first, FIRST_VIRTUAL) in places else []
         lives = [ranges[number] for number in virtual.numbers]
-        for place in chain(hinted, places):
+        for place in places:
             if not any(map(overlap, lives, busy[place : place + virtual.size])):
                 for k, live in enumerate(lives):
                     unite(busy[place + k], live)

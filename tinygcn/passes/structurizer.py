@@ -10,14 +10,15 @@ parked lane. It gets one without copying or adding a block:
    uniform edge is a plain jump, unless it would pass a block where other lanes may be waiting.
 3. Whenever exec may be empty, the wave skips to the next block where lanes may be waiting.
 
-    before                                   after
-    c = lt i, n                              br c, yes, no  !divergent(uses c)  !parks(no)  !then(no)
-    br c, yes, no                            yes:  !depth(1)  !parent(entry)
-    no:                                      br join  !parks(join)  !then(no)
-    br join                                  no:  !depth(1)  !parent(entry)  !waits(some)  !if_empty(join)
-    yes:                                     join:  !depth(0)  !parent(entry)  !waits(all)
-    br join
-    join:
+    before                  after
+      c = lt i, n             c = lt i, n
+      br c, yes, no           br c, yes, no  !parks(no)  !then(no)
+    no:                         yes:  !depth(1)  !parent(entry)
+      br join                     br join  !parks(join)  !then(no)
+    join:                       no:  !depth(1)  !parent(entry)  !waits(some)  !if_empty(join)
+      ret                         br join
+    yes:                    join:  !depth(0)  !parent(entry)  !waits(all)
+      br join
 
 On a block, `waits` says that it has a mask, prepared at the end of its `parent`; `all` means that
 every lane of the parent will come, so the mask is just a saved exec. `if_empty` and `then` say

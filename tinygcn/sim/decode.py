@@ -41,18 +41,16 @@ def decode(kernel: MachineKernel, check_waits: bool, check_hazards: bool) -> Cod
             if kind in "abdo":
                 kind = "q" if kind in "ab" and operand.size == 2 else "u"
             is_pair = operand.file == "s" and kind in "qlm"
-            slots.append(
-                Slot(operand.file == "v", kind, operand.first // 2 if is_pair else operand.first)
-            )
+            place = operand.first // 2 if is_pair else operand.first
+            slots.append(Slot(operand.file == "v", kind, place))
             vgprs.update(operand.numbers if operand.file == "v" else ())
         split = len(opcode.results)
         slots += slots[:1] if opcode.accumulates else []
         run = vector_alu_with_carry if split == 2 else BY_FORM[opcode.form]
         is_vector = opcode.form in (*VALU, *VECTOR_MEMORY, "ds")
         compute = with_float_modes(instruction, kernel)
-        step = Step(
-            instruction, opcode, run, compute, slots[:split], slots[split:], targets, is_vector
-        )
+        results, sources = slots[:split], slots[split:]
+        step = Step(instruction, opcode, run, compute, results, sources, targets, is_vector)
         if check_waits:
             add_waits(step)
         if check_hazards:
@@ -76,9 +74,8 @@ def add_waits(step: Step) -> None:
         step.fills = register_bits(writes, COUNTERS[form]) | 1 << 1024  # never 0, even for a store
     # Buffer and global loads return in order, so one of them may overwrite another.
     may_overtake = [] if form in ("buffer", "global") else writes
-    step.touches = register_bits(reads + writes, "lgkmcnt") | register_bits(
-        reads + may_overtake, "vmcnt"
-    )
+    step.touches = register_bits(reads + writes, "lgkmcnt")
+    step.touches |= register_bits(reads + may_overtake, "vmcnt")
 
 
 def with_float_modes(instruction: MachineInstruction, kernel: MachineKernel) -> Compute:

@@ -32,8 +32,8 @@ def scalar_alu(wave: Wave, step: Step) -> None:
 
 def saveexec(wave: Wave, step: Step) -> None:
     pairs = wave.scalars["q"]
-    narrowed = step.compute(pairs[step.sources[0].index], pairs[EXEC_PAIR]) & PAIR
-    pairs[step.results[0].index], pairs[EXEC_PAIR] = pairs[EXEC_PAIR], narrowed
+    narrowed = step.compute(pairs[step.sources[0].place], pairs[EXEC_PAIR]) & PAIR
+    pairs[step.results[0].place], pairs[EXEC_PAIR] = pairs[EXEC_PAIR], narrowed
     wave.scc = narrowed != 0
 
 
@@ -53,11 +53,11 @@ def lane_access(wave: Wave, step: Step) -> None:
     scalars, vectors = wave.scalars["u"], wave.vectors["u"]
     result, source = step.results[0], step.sources[0]
     first_active = wave.lanes.numbers[0] if wave.lanes.numbers else 0
-    lane = scalars[step.sources[1].index] % WAVE_SIZE if step.sources[1:] else first_active
+    lane = scalars[step.sources[1].place] % WAVE_SIZE if step.sources[1:] else first_active
     if result.is_vector:
-        vectors[result.index][lane] = scalars[source.index]
+        vectors[result.place][lane] = scalars[source.place]
     else:
-        scalars[result.index] = vectors[source.index][lane]
+        scalars[result.place] = vectors[source.place][lane]
 
 
 def branch(wave: Wave, step: Step) -> None:
@@ -78,7 +78,7 @@ def control(wave: Wave, step: Step) -> None:
             wave.pending = others + (scalar + ordered[-allowed:] if allowed > 0 else [])
         wave.filling = reduce(or_, [each.fills for each in wave.pending], 0)
     elif instruction.op == "s_nop":
-        wave.clock += wave.scalars["u"][step.sources[0].index]
+        wave.clock += wave.scalars["u"][step.sources[0].place]
     elif instruction.op == "s_sendmsg":
         wave.messages.append(signed(wave.scalars["u"][M0.first]))
     elif instruction.op == "s_barrier":
@@ -92,7 +92,7 @@ def control(wave: Wave, step: Step) -> None:
 def pseudo(wave: Wave, step: Step) -> None:
     """Before control_flow, we keep the waiting lanes ourselves and run the earliest block."""
     op, pairs = step.instruction.op, wave.scalars["q"]
-    active, masks = wave.exec, [pairs[source.index] for source in step.sources]
+    active, masks = wave.exec, [pairs[source.place] for source in step.sources]
     if op == "implicit_def":
         register = step.instruction.writes[0]
         for number in register.numbers:
@@ -102,7 +102,7 @@ def pseudo(wave: Wave, step: Step) -> None:
                 wave.vectors["u"][number][lane] = JUNK
         return
     if op == "merge_mask":
-        pairs[step.results[0].index] = masks[0] & ~active | masks[1] & active
+        pairs[step.results[0].place] = masks[0] & ~active | masks[1] & active
         wave.scc = not wave.scc  # the real instructions will overwrite it
         return
     taken = masks[0] if op == "branch_lanes" else PAIR if op == "jump" or wave.scc else 0
@@ -122,31 +122,26 @@ def scalar_load(wave: Wave, step: Step) -> None:
     if not wave.memory.written.isdisjoint(places):
         raise Fault("a scalar load of memory that this launch wrote: the scalar cache is stale")
     for k, place in enumerate(places):
-        wave.scalars["u"][step.results[0].index + k] = wave.memory.words[place]
+        wave.scalars["u"][step.results[0].place + k] = wave.memory.words[place]
 
 
 def global_access(wave: Wave, step: Step) -> None:
     offset = step.instruction.modifiers.get("offset", 0)
     if not step.sources[-1].is_vector:  # a scalar base; the VGPR is an unsigned 32-bit offset
-        offset += wave.scalars["q"][step.sources[-1].index]
-    addresses = [address + offset for address in wave.read(step.sources[0])]
-    transfer(
-        wave,
-        step,
-        wave.memory,
-        [addresses] + [[a + 4 * k for a in addresses] for k in range(1, step.opcode.dwords)],
-    )
+        offset += wave.scalars["q"][step.sources[-1].place]
+    starts = list(wave.read(step.sources[0]))
+    offsets = range(offset, offset + 4 * step.opcode.dwords, 4)
+    transfer(wave, step, wave.memory, [[start + each for start in starts] for each in offsets])
 
 
 def lds_access(wave: Wave, step: Step) -> None:
     instruction, starts = step.instruction, list(wave.read(step.sources[0]))
     offset = instruction.modifiers.get("offset", 0)
     if instruction.op == "ds_bpermute_b32":
-        data, lanes = wave.vectors["u"][step.sources[1].index], wave.lanes
+        data, lanes = wave.vectors["u"][step.sources[1].place], wave.lanes
         origins = [(start + offset) // 4 % WAVE_SIZE for start in starts]
-        wave.write(
-            step.results[0], [data[lane] if lanes.mask >> lane & 1 else 0 for lane in origins]
-        )
+        values = [data[lane] if lanes.mask >> lane & 1 else 0 for lane in origins]
+        wave.write(step.results[0], values)
         return
     offsets = [offset + 4 * k for k in range(step.opcode.dwords)]
     if pair := re.match(r"ds_(?:read|write)2(st64)?_b32", instruction.op):  # two places at once
@@ -166,7 +161,7 @@ def transfer(wave: Wave, step: Step, memory: Memory, addresses: list[list[int]])
     for k, places in enumerate(map(memory.locate, addresses)):
         if data:
             old = []
-            source = data[k].index if len(data) > 1 else data[0].index + k
+            source = data[k].place if len(data) > 1 else data[0].place + k
             memory.written.update(places)
             for place, value in zip(places, wave.read(Slot(True, "u", source))):
                 if step.compute is not same:
@@ -176,28 +171,23 @@ def transfer(wave: Wave, step: Step, memory: Memory, addresses: list[list[int]])
         else:
             old = [words[place] for place in places]
         for result in step.results:
-            wave.write(Slot(True, "u", result.index + k), old)
+            wave.write(Slot(True, "u", result.place + k), old)
 
 
 def scratch_access(wave: Wave, step: Step) -> None:
     *vectors, descriptor, scalar_offset = step.sources
     data = step.results[0] if step.results else vectors.pop(0)
     scalars, size = wave.scalars["u"], wave.kernel.descriptor.get("private_segment_fixed_size", 0)
-    if (
-        scalars[descriptor.index] | (scalars[descriptor.index + 1] & 0xFFFF) << 32
-        != wave.scratch_base
-    ):
+    if wave.scalars["q"][descriptor.place // 2] % 2**48 != wave.scratch_base:
         raise Fault("the scratch descriptor does not point at this wave's scratch memory")
-    offset = scalars[scalar_offset.index] // WAVE_SIZE + step.instruction.modifiers.get("offset", 0)
-    register = wave.vectors["u"][data.index]
+    offset = scalars[scalar_offset.place] // WAVE_SIZE + step.instruction.modifiers.get("offset", 0)
+    register = wave.vectors["u"][data.place]
     starts = list(wave.read(vectors[0])) if vectors else [0] * WAVE_SIZE
     for lane, start in zip(wave.lanes.numbers, starts):
         # gfx803 checks the VGPR's range by itself, before it adds the offset.
         address = start + offset if wave.kernel.target.generation == 8 else start + offset & WORD
         if address >= size or address % 4:
-            raise Fault(
-                f"lane {lane}'s address {address:#x} is outside its {size} bytes of scratch"
-            )
+            raise Fault(f"lane {lane}: {address:#x} is outside its {size} bytes of scratch")
         if step.results:
             register[lane] = wave.scratch.get((address, lane), JUNK)
         else:

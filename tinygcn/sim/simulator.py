@@ -70,9 +70,8 @@ def simulate(
         options.progress(f"simulating {launch.kernel}, group {group + 1} of {launch.groups}")
         lds = Memory(0, "the kernel's LDS")
         lds.add_region([JUNK] * (kernel.descriptor.get("group_segment_fixed_size", 0) // 4))
-        waves = [
-            start_wave(run, group, first, lds) for first in range(0, kernel.group_size, WAVE_SIZE)
-        ]
+        firsts = range(0, kernel.group_size, WAVE_SIZE)
+        waves = [start_wave(run, group, first, lds) for first in firsts]
         result.messages += [wave.messages for wave in waves]
         limit = run.issued + options.max_steps
         while waves:  # each runs to its next barrier; one that has ended no longer counts
@@ -155,9 +154,8 @@ def run_wave(run: Run, wave: Wave, limit: int) -> None:
                 run.existing_lanes += wave.size
             if wave.filling & step.touches:
                 load = next(each for each in wave.pending if each.fills & step.touches)
-                raise Fault(
-                    f"'{load.instruction.text(run.kernel.target)}' has not finished: no s_waitcnt"
-                )
+                text = load.instruction.text(run.kernel.target)
+                raise Fault(f"'{text}' has not finished: no s_waitcnt")
             for event, wait_states in step.needs:
                 if event in wave.last and wave.clock - wave.last[event] <= wait_states:
                     raise Fault(f"it needs {wait_states} wait state(s) after {event[0]} {event[1]}")
@@ -170,7 +168,5 @@ def run_wave(run: Run, wave: Wave, limit: int) -> None:
             if watch:
                 watch(wave, step)
     except Fault as fault:
-        text = step.instruction.text(run.kernel.target)
-        raise ProgramError(
-            step.instruction.line, f"wave {wave.number}, at '{text}': {fault}"
-        ) from None
+        where = f"wave {wave.number}, at '{step.instruction.text(run.kernel.target)}'"
+        raise ProgramError(step.instruction.line, f"{where}: {fault}") from None

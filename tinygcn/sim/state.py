@@ -84,7 +84,7 @@ class Slot(NamedTuple):
 
     is_vector: bool
     kind: str  # a letter of gcn/opcodes.py
-    index: int  # in the view of that kind
+    place: int  # in the view of that kind
 
 
 @dataclass(eq=False, slots=True)

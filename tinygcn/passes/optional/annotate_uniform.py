@@ -5,10 +5,10 @@ no VGPR. But the scalar cache does not see vector stores. So the buffer must be 
 or atomic can have reached on any path to the load. Other waves need no thought: their stores come
 before this load only by way of a barrier, which puts them on such a path.
 
-    before                                   after
-    a = load out[n]                          a = load out[n]  !space(global)  !scalar
-    store out[i], a                          b = load out[0]  !space(global)
-    b = load out[0]
+    before                   after
+    a = load out[0 bytes]    a = load out[0 bytes]  !scalar(unwritten)
+    store out[4 bytes], a    store out[4 bytes], a
+    b = load out[8 bytes]    b = load out[8 bytes]
 
 Buffers never overlap, so a store to one does not matter to another.
 
@@ -43,4 +43,4 @@ def annotate_uniform(kernel: Function) -> None:
             if instruction.op != "load":
                 written |= touched
             elif touched and not touched & written and "divergent" not in instruction.marks:
-                instruction.marks["scalar"] = ""
+                instruction.marks["scalar"] = "unwritten"

@@ -1,9 +1,9 @@
 """Issues independent loads together, ahead of what uses them, so that one wait covers them all.
 
-    before                                   after
-    a = load out[i]                          a = load out[i]
-    b = add a, 1                             c = load out[n]
-    c = load out[n]                          b = add a, 1
+    before                  after
+    a = load out[i]         a = load out[i]
+    b = add a, 1            c = load out[n]
+    c = load out[n]         b = add a, 1
 
 Each load under way holds a register, so a batch is bounded. Nothing moves past a store, a barrier
 or a wave operation.
@@ -26,9 +26,8 @@ def cluster_loads(kernel: Function) -> None:
         loads = 0
         for instruction in block.instructions:
             is_load, is_late = instruction.op == "load", not late.isdisjoint(instruction.variables)
-            if instruction.op in EFFECTS + CONVERGENT or (
-                is_load and (is_late or loads == MAX_BATCH)
-            ):
+            starts_batch = is_load and (is_late or loads == MAX_BATCH)
+            if starts_batch or instruction.op in EFFECTS + CONVERGENT:
                 ordered += held
                 held, late, loads, is_late = [], set(), 0, False
             (held if is_late else ordered).append(instruction)

@@ -1,8 +1,8 @@
 """Reuses a value that a dominating instruction has already computed.
 
-    before                                   after
-    a = add i, n                             a = add i, n
-    b = add i, n                             store out[a], a
+    before                  after
+    a = add i, n            a = add i, n
+    b = add i, n            store out[a], a
     store out[a], b
 
 A value from inside a loop is not reused after it: leaving the loop could make it divergent. Wave
@@ -32,11 +32,8 @@ def cse(kernel: Function) -> None:
             if result and (is_harmless(op) or op in DIVISIONS):
                 key = (op, result.type, *instruction.operands)
                 earlier, home = computed.get(key, (None, block))
-                if (
-                    earlier
-                    and subtree[block].start in subtree[home]
-                    and not loops.left(home, block)
-                ):
+                dominates = subtree[block].start in subtree[home]
+                if earlier and dominates and not loops.left(home, block):
                     values[result] = earlier
                     continue
                 computed[key] = result, block

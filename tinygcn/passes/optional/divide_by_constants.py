@@ -3,9 +3,10 @@
 A general division costs some twenty instructions. But x / d equals x * ceil(2^k / d) >> k for all
 32-bit x, if k is large enough (Granlund and Montgomery).
 
-    before                                   after
-    q = udiv i, 10                           q.1 = umulh i, -858993459
-    store out[q], 0                          q.2 = lshr q.1, 3
+    before                  after
+    q = udiv i, 10          q.1 = umulh i, -858993459
+    store out[q], 0         q = lshr q.1, 3
+                            store out[q], 0
 
 Expects: SSA form. Leaves: no integer division by a constant other than zero.
 In LLVM: BuildUDIV and BuildSDIV, in TargetLowering. They have a signed multiplier too.

@@ -3,9 +3,9 @@
 The size of a wave and of a group are constants of the target and of the kernel. Folding them,
 after inlining, is what makes the trip counts of many GPU loops known.
 
-    before                                   after
-    size = group_size                        x = shl i, 5
-    half = lshr size, 1                      store out[x], 0
+    before                  after
+    size = group_size       x = shl i, 5
+    half = lshr size, 1     store out[x], 0
     x = mul i, half
     store out[x], 0
 
@@ -54,9 +54,7 @@ def known_value(instruction: Instruction, kernel: Function) -> Value | None:
         return condition if (yes, no) == (constant(True), constant(False)) else None
     if op in IDENTITY_AND_ABSORBER and isinstance(operands[1], Constant) and operands[1] != UNDEF:
         identity, absorber = IDENTITY_AND_ABSORBER[op]
-        value = (
-            -operands[1].value if operands[1].type == "bool" else operands[1].value
-        )  # true is -1
+        value = -1 if operands[1] == constant(True) else operands[1].value  # all ones
         if value in (identity, absorber):
             return operands[0] if value == identity else operands[1]
     return fold_constants(instruction, operands)

@@ -2,16 +2,19 @@
 
 Accesses that differ only by a constant then share one address register.
 
-    before                                   after
-    j = add i, 1                             a = load out[bytes bytes]  !space(global)
-    a = load out[i]                          b = load out[bytes + 4 bytes]  !space(global)
-    b = load out[j]
+    before                   after
+    p = shl i, 2             p = shl i, 2
+    q = add p, 4             q = add p, 4
+    a = load out[p bytes]    offset = mul i, 4
+    b = load out[q bytes]    a = load out[offset bytes]
+                             offset.1 = mul i, 4
+                             b = load out[offset.1 + 4 bytes]
 
 For global and private memory the register must not be negative, although only the sum is known to
 be in bounds. So there the register holds the lowest address that the block itself accesses. LDS
 addresses just wrap.
 
-Expects: SSA form, with pointers lowered. Leaves: the same, and work for cse and dce.
+Expects: SSA form, with pointers lowered. Leaves: the same, and work for fold, cse and dce.
 In LLVM: SeparateConstOffsetFromGEP, with known-bits analysis for the sign.
 """
 
@@ -44,17 +47,10 @@ def fold_offsets(kernel: Function) -> None:
             if instruction in parts:
                 term, amount = parts[instruction]
                 kept = 0 if instruction.marks["space"] == "lds" else lowest[term]
-                is_shared = amount > kept or len(constants[term]) > 1
-                if (
-                    is_shared
-                    and 0 <= amount - kept <= MAX_OFFSET
-                    and not isinstance(term, Constant)
-                ):
+                offset, is_shared = amount - kept, amount > kept or len(constants[term]) > 1
+                if is_shared and 0 <= offset <= MAX_OFFSET and not isinstance(term, Constant):
                     term = ("add", term, constant(kept)) if kept else term
-                    instruction.operands[1], instruction.offset = (
-                        build(term, builder),
-                        amount - kept,
-                    )
+                    instruction.operands[1], instruction.offset = build(term, builder), offset
             builder.instructions.append(instruction)
         block.instructions = builder.instructions
 
@@ -71,9 +67,11 @@ def split(value: Value, definition: dict[Value, Instruction], depth: int) -> tup
         term = left if right == constant(0) else (source.op, left, right)
         return term, signed(a + b if source.op == "add" else a - b)
     if right == constant(0):
-        return (source.op, left, constant(b)), signed(
-            a * b if source.op == "mul" else a << (b & 31)
-        )
+        factor = b if source.op == "mul" else 1 << (b & 31)
+        match left:  # (x * 4) * 4 and x * 16 are to be the same term
+            case ("mul", inner, Constant(bits=inner_factor)):
+                return ("mul", inner, constant(inner_factor * factor)), signed(a * factor)
+        return ("mul", left, constant(factor)), signed(a * factor)
     return value, 0
 
 
@@ -81,4 +79,4 @@ def build(term: Term, builder: Builder) -> Value:
     if isinstance(term, Constant) or not isinstance(term, tuple):
         return term
     op, left, right = term
-    return builder.emit(op, build(left, builder), build(right, builder), name="bytes")
+    return builder.emit(op, build(left, builder), build(right, builder), name="offset")

@@ -3,21 +3,23 @@
 The wave runs both sides of a divergent if anyway. Where they are short, running them in all lanes
 and choosing afterwards is cheaper than switching lanes off and on.
 
-    before                                   after
-    c = lt i, n                              y = add i, 5
-    br c, then, join                         x.1 = select c, y, n
-    then:                                    store out[i], x.1
-    y = add i, 5
-    br join
+    before                             after
+      c = lt i, n                      c = lt i, n
+      br c, then, join                 y = add i, 5
+    then:                              x.1 = select c, y, n
+      y = add i, 5                     store out[i], x.1
+      br join
     join:
-    x = phi [n, entry], [y, then]
-    store out[i], x
+      x = phi [n, entry], [y, then]
+      store out[i], x
 
 Only harmless arithmetic may run in lanes that did not ask for it: no load, and no division.
 
 Expects: SSA form. Leaves: the same.
 In LLVM: SimplifyCFG, where it folds two-entry phis.
 """
+
+from dataclasses import replace
 
 from tinygcn import graph
 from tinygcn.ir.data import Block, Function
@@ -57,10 +59,9 @@ def convert(kernel: Function, block: Block, sources: dict[Block, list[Block]]) -
         return False
     builder = Builder(kernel, branch, moved)
     for phi, (yes, no) in choices.items():
-        builder.origin = phi
-        phi.operands.append(
-            yes if yes == no else builder.emit("select", branch.operands[0], yes, no)
-        )
+        builder.origin = replace(phi, line=branch.line)
+        chosen = yes if yes == no else builder.emit("select", branch.operands[0], yes, no)
+        phi.operands.append(chosen)
         phi.labels.append(block)  # remove_unreachable keeps a predecessor's last operand
     block.instructions[-1:] = [*builder.instructions, jump(join, branch.line)]
     return True

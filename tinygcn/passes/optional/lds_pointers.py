@@ -4,15 +4,15 @@ If LDS is laid out before inlining, an array that a func names needs the same ad
 kernel. After this pass the func names only a four-byte slot, which holds the array's address.
 Each kernel that can reach the func owns the array, and has lane 0 fill the slot in on entry.
 
-    before                                   after
-    lds big: i32[9000]                       big.address = load big.slot[0]
-    func put(x: i32) {                       big.1 = i32_at big.address
-      store big[x], x                        store big.1[x], x
-      ret                                    big.address = lds_address big
-    }                                        store big.slot[0], big.address
-    kernel k() {                             barrier
-      i = local_id
-      call put(i)
+    before                  after
+    lds big: i32[9000]      ...
+    func put(x: i32) {        big.address = load big.slot[0]
+      store big[x], x         big.1 = i32_at big.address
+      ret                     store big.1[x], x
+    }                       ...
+    kernel k() {              big.address = lds_address big
+      i = local_id            store big.slot[0], big.address
+      call put(i)           ...
       ret
     }
 
@@ -57,9 +57,8 @@ def fill_slots(kernel: Function, slots: dict[LdsArray, LdsArray]) -> None:
     builder = Builder(kernel, rest.instructions[0])
     for array, slot in slots.items():
         address = builder.emit("lds_address", array, name=f"{array}.address")
-        builder.instructions.append(
-            Instruction("store", None, [slot, constant(0), address], line=line)
-        )
+        store = Instruction("store", None, [slot, constant(0), address], line=line)
+        builder.instructions.append(store)
     fill = new_block(kernel, "fill_slots", [*builder.instructions, jump(rest, line)])
     builder.instructions = entry.instructions
     is_first = builder.emit("eq", builder.emit("local_id", name="me"), 0, name="is_first")

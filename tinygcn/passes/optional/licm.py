@@ -1,19 +1,19 @@
 """Hoists arithmetic that is the same in every iteration out of its loops.
 
-    before                                   after
-    k = 0                                    scale = mul i, n
-    br loop                                  br loop
-    loop:                                    k = phi [0, entry], [k.1, loop]
-    scale = mul i, n
-    k = add k, scale
-    more = lt k, 99
-    br more, loop, done
-    done:
+    before                                after
+      br loop                               step = mul i, n
+    loop:                                   br loop
+      k = phi [0, entry], [next, loop]    loop:
+      step = mul i, n                       k = phi [0, entry], [next, loop]
+      next = add k, step                    next = add k, step
+      more = lt next, 99                    more = lt next, 99
+      br more, loop, done                   br more, loop, done
+    done:                                 done:
 
 A hoisted value holds a register during the whole loop, and registers decide how many waves can
 run at once. So each loop has a budget.
 
-Expects: SSA form. It skips loops that lack a preheader. Leaves: SSA form.
+Expects: SSA form. It skips loops that lack a preheader. Leaves: the same; loop form too.
 In LLVM: LICM. It also hoists loads, and leaves the budget to later passes that sink values back.
 """
 

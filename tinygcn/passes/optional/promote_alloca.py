@@ -3,11 +3,11 @@
 Private arrays live in scratch memory, which is as slow as global memory. This pass runs before
 unrolling, so that a trip count kept in an array is known, and after it, so that the indices are.
 
-    before                                   after
-    a = alloca i32[2]                        store out[0 bytes], i  !space(global)
-    store a[1], i
-    x = load a[1]
-    store out[0], x
+    before                   after
+    a = alloca i32[2]        store out[0 bytes], i
+    store a[4 bytes], i
+    x = load a[4 bytes]
+    store out[0 bytes], x
 
 Expects: SSA form, with pointers lowered. Leaves: the same.
 In LLVM: SROA and AMDGPUPromoteAlloca. They can also index registers by a variable, or use LDS.
@@ -33,10 +33,8 @@ def promote_alloca(kernel: Function) -> None:
         indices = [constant_index(access) for access in accesses]
         if None in indices or len(set(indices)) > MAX_ELEMENTS:
             continue
-        elements = {
-            k: Variable(kernel.fresh(f"{array}_{k}"), array.type[:-1])
-            for k in dict.fromkeys(indices)
-        }
+        type, used = array.type[:-1], dict.fromkeys(indices)
+        elements = {index: Variable(kernel.fresh(f"{array}_{index}"), type) for index in used}
         for access, index in zip(accesses, indices):
             if access.op == "load":
                 access.operands = [elements[index]]

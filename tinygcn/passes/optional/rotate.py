@@ -3,16 +3,22 @@
 Each iteration then ends in one branch, which both tests and jumps back. For a divergent loop that
 branch is `s_cbranch_execnz`: go round while any lane is left.
 
-    before                                   after
-    k = 0                                    more = lt 0, i
-    br test                                  br more, body.preheader, done
-    test:                                    more.1 = lt k.2, i
-    more = lt k, i                           br more.1, body, done
-    br more, body, done
-    body:
-    k = add k, 1
-    br test
-    done:
+    before                   after
+      br test                  br test.1
+    test:                    test.1:
+      x = load out[i]          x = load out[i]
+      more = lt x, n           more = lt x, n
+      br more, body, done      br more, body.preheader, done
+    body:                    body.preheader:
+      store out[i], n          br body
+      br test                body:
+    done:                      store out[i], n
+                               br test
+                             test:
+                               x.1 = load out[i]
+                               more.1 = lt x.1, n
+                               br more.1, body, done
+                             done:
 
 Expects: SSA form. It skips loops that lack a preheader or a single latch. Leaves: SSA form.
 In LLVM: LoopRotate.
@@ -34,9 +40,8 @@ def rotate(kernel: Function) -> None:
     for loop in loops.all:
         header = loop.header
         inside = [side for side in header.successors if loops.holds(loop, side)]
-        tests_at_top = len(header.successors) == 2 and [sources[side] for side in inside] == [
-            [header]
-        ]
+        exits = len(inside) < len(header.successors)
+        tests_at_top = exits and sources[inside[0]] == [header]
         jumps_back = [latch.successors for latch in loop.latches] == [[header]]
         is_small = len(header.instructions) - len(header.phis) <= MAX_HEADER
         is_convergent = any(instruction.op in CONVERGENT for instruction in header.instructions)

@@ -3,14 +3,14 @@
 On a CPU an empty block costs a jump. Here it may also cost a mask, and the instructions that park
 lanes in it and bring them back.
 
-    before                                   after
-    c = lt i, n                              br c, join, then
-    br c, empty, then
-    empty:
-    br join
-    then:
-    store out[i], 1
-    br join
+    before                  after
+      c = lt i, n             c = lt i, n
+      br c, empty, then       br c, join, then
+    empty:                  then:
+      br join                 store out[i], 1
+    then:                     br join
+      store out[i], 1       join:
+      br join
     join:
 
 A loop's header and the blocks that jump to it stay: without them two loops could become one,

@@ -1,13 +1,15 @@
 """Shortens the mask code that control_flow writes without looking at its neighbours.
 
-    before                                   after
-    c = lt i, n                              s_and_saveexec_b64 %s[8:9], vcc
-    br c, then, join                         s_mov_b64 exec, %s[8:9]
-    then:                                    s_endpgm
-    store out[i], 1
-    br join
-    join:
-    store out[i], 2
+    before                         after
+      v_cmp_gt_i32 vcc, 9, v0        v_cmp_gt_i32 vcc, 9, v0
+      s_mov_b64 %s[0:1], exec        s_and_saveexec_b64 %s[0:1], vcc
+      s_and_b64 exec, exec, vcc    then:
+      s_cbranch_execz join           v_add_f32 v0, 1.0, v0
+    then:                          join:
+      v_add_f32 v0, 1.0, v0          s_mov_b64 exec, %s[0:1]
+    join:                            v_mul_f32 v0, v0, v0
+      s_mov_b64 exec, %s[0:1]
+      v_mul_f32 v0, v0, v0
 
 - Saving exec and then narrowing it is one instruction.
 - Lanes added to a mask that was just cleared are simply put there.
@@ -22,24 +24,22 @@ from tinygcn.gcn.machine import EXEC, VCC, MachineBlock, MachineInstruction, Mac
 from tinygcn.gcn.opcodes import VECTOR_MEMORY
 from tinygcn.gcn.target import WAVE_SIZE
 
-MAX_UNSKIPPED = 6  # instructions
+MAX_UNSKIPPED = 3  # instructions
 
 
 def trim_masks(kernel: MachineKernel) -> None:
     for block, following, after in zip(kernel.blocks, kernel.blocks[1:], kernel.blocks[2:]):
-        last = block.instructions[-1] if block.instructions else None
-        if last and last.op == "s_cbranch_execz" and last.operands == [after.label]:
-            if len(following.instructions) <= MAX_UNSKIPPED and all(
-                map(needs_lanes, following.instructions)
-            ):
-                block.instructions.pop()
+        ending = [(each.op, each.operands) for each in block.instructions[-1:]]
+        skips = ending == [("s_cbranch_execz", [after.label])]
+        skipped = following.instructions
+        if skips and len(skipped) <= MAX_UNSKIPPED and all(map(needs_lanes, skipped)):
+            block.instructions.pop()
     for block in kernel.blocks:
         if kernel.group_size <= WAVE_SIZE:
             block.instructions = [each for each in block.instructions if each.op != "s_barrier"]
-        if [each.op for each in block.instructions[1:]] == ["s_endpgm"] and block.instructions[
-            0
-        ].writes_exec:
-            del block.instructions[0]
+        match block.instructions:
+            case [restore, end] if restore.writes_exec and end.op == "s_endpgm":
+                block.instructions = [end]
         fill_cleared_masks(block)
         save_and_narrow(block)
 
@@ -66,21 +66,17 @@ def fill_cleared_masks(block: MachineBlock) -> None:
 
 def save_and_narrow(block: MachineBlock) -> None:
     """The two need not be neighbours, as long as nothing between them uses the saved mask."""
-    end = block.body_size
-    if not end or block.instructions[end - 1].operands[:2] != [EXEC, EXEC]:
+    earlier = block.instructions[: block.body_size]
+    if not earlier or earlier[-1].op != "s_and_b64" or earlier[-1].operands[:2] != [EXEC, EXEC]:
         return
-    narrow = block.instructions[end - 1]
-    for position in reversed(range(end - 1)):
-        save = block.instructions[position]
-        if save.op == "s_mov_b64" and save.operands[1] == EXEC and narrow.op == "s_and_b64":
-            if not any(
-                save.operands[0] in each.operands for each in block.instructions[position + 1 : end]
-            ):
-                narrow.op, narrow.operands = (
-                    "s_and_saveexec_b64",
-                    [save.operands[0], narrow.operands[2]],
-                )
-                del block.instructions[position]
+    narrow = earlier.pop()
+    named = set(narrow.operands)
+    for save in reversed(earlier):
+        if save.op == "s_mov_b64" and save.operands[1] == EXEC and save.operands[0] not in named:
+            narrow.op = "s_and_saveexec_b64"
+            narrow.operands[:2] = save.operands[:1]
+            block.instructions.remove(save)
             return
         if save.writes_exec:
             return
+        named.update(save.operands)

@@ -3,15 +3,19 @@
 The counter and the branch go away, and what depended on the counter becomes constant: offsets
 that fit in an instruction, and indices that let a private array live in registers.
 
-    before                                   after
-    k = 0                                    store out[0], i
-    br loop                                  store out[k.1], i
-    loop:
-    store out[k], i
-    k = add k, 1
-    more = lt k, 2
-    br more, loop, done
-    done:
+    before                                after
+      br loop                               br loop
+    loop:                                 loop:
+      k = phi [0, entry], [next, loop]      store out[0], i
+      store out[k], i                       next = add 0, 1
+      next = add k, 1                       more = lt next, 2
+      more = lt next, 2                     br loop.1
+      br more, loop, done                 loop.1:
+    done:                                   store out[next], i
+                                            next.1 = add next, 1
+                                            more.1 = lt next.1, 2
+                                            br done
+                                          done:
 
 We find the trip count by running the loop on what is constant, so any counter will do: one that
 halves, as in a reduction, as well as one that steps.

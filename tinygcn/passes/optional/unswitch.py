@@ -3,18 +3,23 @@
 On a CPU any invariant condition will do. On a GPU, if lanes disagree on it, the wave must run
 both copies of the loop one after the other: nearly twice the work. So we ask the divergence marks.
 
-    before                                   after
-    c = lt n, 5                              br c, loop.preheader, loop.preheader.1
-    br loop
-    loop:
-    br c, then, latch
-    then:
-    store out[i], 1
-    br latch
-    latch:
-    more = lt i, n
-    br more, loop, done
-    done:
+    before                  after
+      c = lt n, 5             c = lt n, 5
+      br loop                 br c, loop.preheader, loop.preheader.1
+    loop:                   loop.preheader:
+      store out[i], 1         br loop
+      br c, done, latch     loop:
+    latch:                    store out[i], 1
+      br loop                 br done
+    done:                   done:
+                              ret
+                            loop.preheader.1:
+                              br loop.1
+                            loop.1:
+                              store out[i], 1
+                              br latch.1
+                            latch.1:
+                              br loop.1
 
 Uniform means within a wave. Two waves of a group could take different copies and so wait at
 different barriers, so a loop that holds a barrier stays whole. And the early test must not be on
@@ -55,9 +60,8 @@ def unswitch(kernel: Function) -> None:
             for block in version:
                 if block.terminator.operands == [condition]:
                     block.instructions[-1] = jump(block.successors[side], block.terminator.line)
-            entries.append(
-                new_block(kernel, f"{loop.header.name}.preheader", [jump(version[0], line)])
-            )
+            name = f"{loop.header.name}.preheader"
+            entries.append(new_block(kernel, name, [jump(version[0], line)]))
         loop.preheader.instructions[-1] = Instruction("br", None, [condition], entries, line)
     build_ssa(kernel)
 

@@ -3,11 +3,11 @@
 The three are reached by different instructions, with addresses of different sizes, yet a pointer
 has only an element type. So we follow each pointer back to its array.
 
-    before                                   after
-    p = addr out[i]                          store p[0], x  !space(global)
-    a = alloca i32[4]                        x = load a[n]  !space(private)
-    x = load a[n]
-    store p[0], x
+    before                  after
+    a = alloca i32[4]       a = alloca i32[4]
+    p = addr out[i]         p = addr out[i]
+    x = load a[n]           x = load a[n]  !space(private)
+    store p[0], x           store p[0], x  !space(global)
 
 Expects: kernels in SSA form, without calls. Leaves: a `space` mark on each access.
 In LLVM: InferAddressSpaces. Where it fails, LLVM uses flat addresses, which the hardware sorts

@@ -4,13 +4,15 @@ Until now a branch has said where each lane goes. The hardware has one program c
 wave, and exec, with a bit for each lane that is switched on. To *park* lanes is to move their
 bits from exec to the mask of the block that they wait for; there they *rejoin*.
 
-    before                                   after
-    c = lt i, n                              s_mov_b64 %s[8:9], exec
-    br c, then, join                         s_and_b64 exec, exec, vcc
-    then:                                    s_cbranch_execz join
-    store out[i], 1                          join:
-    br join                                  s_mov_b64 exec, %s[8:9]
-    join:
+    before                                                  after
+    entry:  !lanes(then join)  !parks(join)  !then(join)      v_cmp_gt_i32 vcc, 9, v0
+      v_cmp_gt_i32 vcc, 9, v0                                 s_mov_b64 %s[0:1], exec
+      branch_lanes vcc, then, join                            s_and_b64 exec, exec, vcc
+    then:  !lanes(join)                                       s_cbranch_execz join
+      v_mov_b32 v0, 0                                       then:
+      jump join                                               v_mov_b32 v0, 0
+    join:  !parent(entry)  !waits(all)                      join:
+                                                              s_mov_b64 exec, %s[0:1]
 
 With exec empty, vector instructions do nothing but scalar ones still run: they could load from a
 junk address, send a message or loop for ever. So the wave then skips to where lanes may wait.
@@ -43,13 +45,16 @@ class Lowering:
     carried_to: set[str] = field(default_factory=set)  # lanes can arrive at these in exec
     blocks: list[MachineBlock] = field(default_factory=list)
 
-    def emit(self, op: str, *operands: Operand) -> None:
-        """Add an instruction. One that follows a branch starts a block."""
+    def add(self, instruction: MachineInstruction) -> None:
+        """An instruction that follows a branch starts a block of its own, named with a `$`."""
         last = self.blocks[-1]
-        if last.body_size < len(last.instructions) and op != "s_branch":
+        if last.body_size < len(last.instructions) and instruction.op != "s_branch":
             self.blocks.append(MachineBlock(f"{last.label}$", marks=last.marks))
             last.marks = {"lanes": self.blocks[-1].label}
-        self.blocks[-1].instructions.append(self.origin.beside(op, *operands))
+        self.blocks[-1].instructions.append(instruction)
+
+    def emit(self, op: str, *operands: Operand) -> None:
+        self.add(self.origin.beside(op, *operands))
 
 
 def control_flow(kernel: MachineKernel) -> None:
@@ -57,16 +62,14 @@ def control_flow(kernel: MachineKernel) -> None:
     labels = [block.label for block in kernel.blocks]
     for block, following in zip(kernel.blocks, [*labels[1:], ""]):
         *body, state.origin = block.instructions
-        state.blocks.append(
-            MachineBlock(block.label, marks={"lanes": block.marks.get("lanes", "")})
-        )
+        lanes = block.marks.get("lanes", "")
+        state.blocks.append(MachineBlock(block.label, marks={"lanes": lanes}))
         rejoin(state, block)
         for instruction in body:
             if instruction.op == "merge_mask":
                 merge_mask(state, *instruction.operands)
             else:
-                state.emit(instruction.op)
-                state.blocks[-1].instructions[-1] = instruction
+                state.add(instruction)
         for label in state.prepared_in.get(block.label, []):
             state.emit("s_mov_b64", state.masks[label], EXEC if label in state.restores else 0)
         leave(state, block, following)
@@ -117,32 +120,39 @@ def leave(state: Lowering, block: MachineBlock, following: str) -> None:
     branch = block.instructions[-1]
     targets = [operand for operand in branch.operands if isinstance(operand, str)]
     parked = block.marks.get("parks", "").split()
-    onward = block.marks.get("then", "")  # the next block where lanes may wait
+    onward = block.marks.get("then", "") if parked else ""  # the next block where lanes may wait
     if branch.op == "s_endpgm":
-        state.emit("s_endpgm")
-        return
-    if branch.op == "branch_scc" and len(parked) < 2:
-        # Jump along an edge that does not park. The other edge is left, as if it were alone.
-        side = 1 if targets[0] in parked or (targets[0] == following and not parked) else 0
+        state.add(branch)
+    elif branch.op == "jump":
+        send_all(state, targets[0], onward, following)
+    elif branch.op == "branch_scc" and len(parked) < 2:
+        # Jump along an edge that does not park. Else go on, as if the other edge were alone.
+        side = 1 if targets[0] in (parked or [following]) else 0
         state.emit(("s_cbranch_scc1", "s_cbranch_scc0")[side], targets.pop(side))
-    if len(targets) == 1:
-        if parked and targets[0] not in state.restores:
-            state.emit("s_or_b64", state.masks[targets[0]], state.masks[targets[0]], EXEC)
-        destination, emptied = onward if parked else targets[0], not parked
+        send_all(state, targets[0], onward, following)
     else:
-        if branch.op == "branch_scc":
+        if branch.op == "branch_scc":  # both sides park, so treat it as divergent
             state.emit("s_cselect_b64", VCC, EXEC, 0)
-        staying = split_lanes(
-            state, VCC if branch.op == "branch_scc" else branch.operands[0], targets, parked
-        )
-        if staying == following:
-            if following not in state.masks:
-                state.emit("s_cbranch_execz", onward)
-            return
-        if staying:  # the back edge of a loop
+        condition = VCC if branch.op == "branch_scc" else branch.operands[0]
+        staying = split_lanes(state, condition, targets, parked)
+        if not staying:
+            move_on(state, onward, following, empty_exec=True)
+        elif staying != following:  # the back edge of a loop
             state.emit("s_cbranch_execnz", staying)
-        destination, emptied = onward, bool(staying)
-    if not emptied and not overwrites_exec(state, destination):
+            move_on(state, onward, following, empty_exec=False)
+        elif following not in state.masks:
+            state.emit("s_cbranch_execz", onward)
+
+
+def send_all(state: Lowering, target: str, onward: str, following: str) -> None:
+    """All active lanes go to `target`. If they park there, the wave goes `onward`."""
+    if onward and target not in state.restores:
+        state.emit("s_or_b64", state.masks[target], state.masks[target], EXEC)
+    move_on(state, onward or target, following, empty_exec=bool(onward))
+
+
+def move_on(state: Lowering, destination: str, following: str, empty_exec: bool) -> None:
+    if empty_exec and not overwrites_exec(state, destination):
         state.emit("s_mov_b64", EXEC, 0)
     if destination != following:
         state.emit("s_branch", destination)
@@ -150,22 +160,21 @@ def leave(state: Lowering, block: MachineBlock, following: str) -> None:
 
 def split_lanes(state: Lowering, condition: Operand, targets: list[str], parked: list[str]) -> str:
     """Park the lanes of one side or both. Return the side whose lanes stay in exec, if any."""
+    staying = [target for target in targets if target not in parked]
+    recorded = [target for target in parked if target not in state.restores]
     true_for = targets[0]  # the side whose lanes are set in `condition`
-    gathering = [target for target in parked if target not in state.restores]
-    # A fresh compare is 0 for inactive lanes, and can as well make the opposite test.
-    compares = [
-        i for i in state.blocks[-1].instructions[-3:] if i.form == "vopc" and condition == VCC
-    ]
-    if compares and gathering == targets[1:]:
-        compares[-1].op, true_for = OPCODES[compares[-1].op].opposite, targets[1]
-    for target in gathering:
+    # A compare that was made just now is 0 for inactive lanes, so it can go straight into a mask.
+    # It can as well make the opposite test, if that is the side we need.
+    writers = [each for each in state.blocks[-1].instructions if condition in each.writes]
+    compare = writers[-1] if condition == VCC and writers and writers[-1].form == "vopc" else None
+    if compare and (recorded or staying) == targets[1:]:
+        compare.op, true_for = OPCODES[compare.op].opposite, targets[1]
+    for target in recorded:
         lanes = condition
-        if not (compares and target == true_for):
+        if not (compare and target == true_for):
             lanes = state.kernel.new_register("s", 2)
             state.emit("s_and_b64" if target == true_for else "s_andn2_b64", lanes, EXEC, condition)
         state.emit("s_or_b64", state.masks[target], state.masks[target], lanes)
-    for target in targets:
-        if target not in parked:
-            state.emit("s_and_b64" if target == true_for else "s_andn2_b64", EXEC, EXEC, condition)
-            return target
-    return ""
+    for target in staying:
+        state.emit("s_and_b64" if target == true_for else "s_andn2_b64", EXEC, EXEC, condition)
+    return "".join(staying)

@@ -4,14 +4,25 @@ Lanes that stand at different entries of a loop have no common place to start an
 So every edge into the loop, and every edge back to its header, notes its target in a selector and
 goes to a new header, which sends the lanes on. No block is copied.
 
-    before                                   after
-    c = lt i, n                              way = phi [0, to.a], [1, to.b], [0, to.a.1]
-    br c, a, b                               is.a = eq way, 0
-    a:                                       br is.a, a, b
-    br b
-    b:
-    br c, a, done
-    done:
+    before                  after
+      c = lt i, n             c = lt i, n
+      br c, a, b              br c, to.a, to.b
+    a:                      to.a:
+      br b                    br dispatch
+    b:                      to.b:
+      br c, a, done           br dispatch
+    done:                   dispatch:
+      ret                     way = phi [1, to.a], [0, to.b], [0, to.b.1]
+                              is.b = eq way, 0
+                              br is.b, b, a
+                            b:
+                              br c, a, done
+                            done:
+                              ret
+                            a:
+                              br to.b.1
+                            to.b.1:
+                              br dispatch
 
 A cycle that avoids the old header remains, as a loop inside the new one, and is mended in turn.
 
@@ -52,6 +63,5 @@ def add_dispatch(function: Function, loop: Loop) -> None:
         dispatch = new_block(function, "dispatch", [*builder.instructions, branch])
     for source, target in edges:
         note = Instruction("copy", selector, [constant(targets.index(target))], line=line)
-        redirect(
-            source, target, new_block(function, f"to.{target.name}", [note, jump(dispatch, line)])
-        )
+        noting = new_block(function, f"to.{target.name}", [note, jump(dispatch, line)])
+        redirect(source, target, noting)

@@ -3,10 +3,10 @@
 For a few pairs of instructions the pipeline has no interlock: the second would use a register
 before the first has written it. gcn/hazard_rules.py lists them.
 
-    before                                   after
-    sendmsg 7                                s_mov_b32 m0, 7
-                                             s_nop 0
-                                             s_sendmsg sendmsg(MSG_INTERRUPT)
+    before                              after
+    s_mov_b32 m0, 7                     s_mov_b32 m0, 7
+    s_sendmsg sendmsg(MSG_INTERRUPT)    s_nop 0
+                                        s_sendmsg sendmsg(MSG_INTERRUPT)
 
 Hazards cross blocks, back edges included, and the shortest path counts.
 

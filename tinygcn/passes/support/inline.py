@@ -3,15 +3,18 @@
 A real call needs a stack, a calling convention and a register budget that suits every callee.
 GPU code is mostly small enough to do without all three.
 
-    before                                   after
-    func twice(x: i32) -> i32 {              br twice.entry
-      y = add x, x                           twice.entry:
-      ret y                                  y = add x, x
-    }                                        b = y
-    kernel k(a: i32) {                       br entry.1
-      b = call twice(a)
-      ret
-    }
+    before                         after
+    func twice(x: i32) -> i32 {    kernel k(a: i32) group 64 {
+      y = add x, x                 entry:
+      ret y                          x = a
+    }                                br twice.entry
+    kernel k(a: i32) {             twice.entry:
+      b = call twice(a)              y = add x, x
+      ret                            b = y
+    }                                br entry.1
+                                   entry.1:
+                                     ret
+                                   }
 
 Expects: no recursion. Leaves: kernels and declarations, not in SSA form, with every `alloca`
 still in the first block.
@@ -21,7 +24,14 @@ In LLVM: AMDGPUAlwaysInline. LLVM can also make real calls.
 from tinygcn.errors import ProgramError
 from tinygcn.ir.calls import callees_first, calls
 from tinygcn.ir.data import Block, Function, Instruction, Program, Value, Variable
-from tinygcn.ir.edit import copy_blocks, gather_allocas, jump, split_block, substitute
+from tinygcn.ir.edit import (
+    copy_blocks,
+    gather_allocas,
+    jump,
+    remove_unreachable,
+    split_block,
+    substitute,
+)
 
 MAX_INSTRUCTIONS = 200_000  # in all kernels, after inlining
 
@@ -33,6 +43,7 @@ def inline(program: Program) -> None:
             for position, call in reversed(list(enumerate(block.instructions))):
                 if call.op == "call" and program.functions[call.callee].blocks:
                     inline_call(kernel, block, position, program.functions[call.callee])
+        remove_unreachable(kernel)
         gather_allocas(kernel)
     program.functions = {n: f for n, f in program.functions.items() if f.group_size or not f.blocks}
 
@@ -68,7 +79,6 @@ def inline_call(kernel: Function, block: Block, position: int, callee: Function)
         if copy.terminator.op == "ret":
             ret = copy.instructions.pop()
             if call.result:
-                copy.instructions.append(
-                    Instruction("copy", call.result, ret.operands, line=ret.line)
-                )
+                ret.op, ret.result = "copy", call.result
+                copy.instructions.append(ret)
             copy.instructions.append(jump(rest, ret.line))

@@ -4,15 +4,16 @@ The preheader is the place to prepare the loop's masks. The one latch is where a
 round again meet. And a value that leaves needs a second name, as it can be uniform inside the
 loop and divergent after it, when lanes leave at different times.
 
-    before                                   after
-    k = 0                                    k = phi [0, entry], [k.1, loop]
-    br loop                                  k.2 = phi [k.1, loop]
-    loop:                                    store out[i], k.2
-    k = add k, 1
-    more = lt k, i
-    br more, loop, done
-    done:
-    store out[i], k
+    before                                after
+      br loop                               br loop
+    loop:                                 loop:
+      k = phi [0, entry], [next, loop]      k = phi [0, entry], [next, loop]
+      next = add k, 1                       next = add k, 1
+      more = lt next, i                     more = lt next, i
+      br more, loop, done                   br more, loop, done
+    done:                                 done:
+      store out[i], next                    next.1 = phi [next, loop]
+                                            store out[i], next.1
 
 Expects: SSA form, with natural loops. Leaves: the same, in loop form.
 In LLVM: LoopSimplify and LCSSA. They also give each loop exit blocks of its own.

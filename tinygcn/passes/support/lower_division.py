@@ -5,9 +5,10 @@ sharpen that by one Newton step, and multiply. The quotient is then at most 2 to
 conditional steps mend. Doing this in the IR lets a quotient and a remainder share the work, and
 lets a loop's reciprocal be hoisted.
 
-    before                                   after
-    y = itof n                               q.1 = frcp y
-    q = fdiv 3.0, y                          q.2 = fmul 3.0, q.1
+    before                  after
+    y = itof n              y = itof n
+    q = fdiv 3.0, y         q.1 = frcp y
+                            q = fmul 3.0, q.1
 
 Expects: SSA form. Leaves: no sdiv, srem, udiv, urem or fdiv.
 In LLVM: AMDGPUCodeGenPrepare. It has a shorter way for 24-bit operands, and an exact fdiv.
@@ -48,9 +49,8 @@ def divide(builder: Builder, x: Value, y: Value, wants_quotient: bool) -> Value:
     quotient = emit("umulh", x, inverse)
     remainder = emit("sub", x, emit("mul", quotient, y))
     for is_last in (False, True):
-        too_small = emit("uge", remainder, y)
         if wants_quotient:
-            quotient = emit("select", too_small, emit("add", quotient, 1), quotient)
-        if not (wants_quotient and is_last):
-            remainder = emit("select", too_small, emit("sub", remainder, y), remainder)
+            quotient = emit("select", emit("uge", remainder, y), emit("add", quotient, 1), quotient)
+        if not (wants_quotient and is_last):  # if y is the larger, the difference wraps and loses
+            remainder = emit("umin", remainder, emit("sub", remainder, y))
     return quotient if wants_quotient else remainder

@@ -3,10 +3,10 @@
 LDS, the local data share, is 64 KiB that the groups on one compute unit divide among themselves.
 The more a kernel asks for, the fewer groups run at once, so it should ask only for its own.
 
-    before                                   after
-    lds a: i32[16]                           kernel k() group 64  !lds(b 0 a 32) {
-    lds b: i32[8]
-    lds c: i32[999]
+    before                  after
+    lds a: i32[16]          ...
+    lds b: i32[8]           kernel k() group 64  !lds(b 0 a 32) {
+    lds unused: i32[999]    ...
     kernel k() {
       store b[0], 1
       store a[0], 1

@@ -5,11 +5,11 @@ A global address has 64 bits, and the vector unit adds 32 at a time. But an arra
 on the way. Pointer arithmetic thus becomes plain i32 arithmetic, which other passes can fold,
 share and hoist, and the array's address stays in scalar registers.
 
-    before                                   after
-    row = addr out[n]                        row.index = add 0, n
-    store row[i], 7                          index = add row.index, i
-                                             bytes = shl index, 2
-                                             store out[bytes bytes], 7  !space(global)
+    before                  after
+    row = addr out[n]       row.index = add 0, n
+    store row[i], 7         index = add row.index, i
+                            offset = shl index, 2
+                            store out[offset bytes], 7
 
 Expects: SSA form, with address spaces. Leaves: no `addr`; every pointer is the start of an array.
 In LLVM: SeparateConstOffsetFromGEP, and address matching in AMDGPUISelDAGToDAG. LLVM may not
@@ -43,7 +43,7 @@ def lower_pointers(kernel: Function) -> None:
                 start = index.get(operands[0])
                 if instruction.offset is None:
                     total = builder.emit("add", start, operands[1], name="index") if start else None
-                    operands[1] = builder.emit("shl", total or operands[1], 2, name="bytes")
+                    operands[1] = builder.emit("shl", total or operands[1], 2, name="offset")
                     instruction.offset = 0
                 elif start:
                     operands[1] = builder.emit("add", builder.emit("shl", start, 2), operands[1])

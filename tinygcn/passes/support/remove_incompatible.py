@@ -3,13 +3,13 @@
 A library may hold a fast func for new chips beside a plain one for old chips. isel would find no
 instruction for the fast one, even if it is never called. On gfx803:
 
-    before                                   after
-    func fast(a: i32) -> i32 {               func fast(a: i32) -> i32  !removed(dot4 on line 2)
-      d = dot4 a, a, 0
-      ret d
-    }
-    kernel k(out: i32*) {
-      d = call fast(7)
+    before                        after
+    func fast(a: i32) -> i32 {    func fast(a: i32) -> i32  !removed(dot4 on line 2)
+      d = dot4 a, a, 0            kernel k() group 64 {
+      ret d                       entry:
+    }                               d = call fast(7)
+    kernel k() {                    ret
+      d = call fast(7)            }
       ret
     }
 

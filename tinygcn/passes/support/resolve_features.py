@@ -3,12 +3,13 @@
 Whether a program is accepted must not depend on the optimizer, so this much folding is done even
 at -O0. On gfx803:
 
-    before                                   after
-    fast = has_dot                           br plain
-    br fast, native, plain
-    native:
-    ret
+    before                      after
+      fast = has_dot              br plain
+      br fast, native, plain    plain:
+    native:                       store out[i], 0
+      ret
     plain:
+      store out[i], 0
 
 Expects: kernels in SSA form, after inlining. Leaves: no `has_dot`, no call and no declaration.
 In LLVM: constant folding of target queries. There, a surviving call is not reported.

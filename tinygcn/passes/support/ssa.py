@@ -3,15 +3,15 @@
 "Is x uniform?" has no answer while x is uniform here and divergent there. Later passes ask such
 questions of values, so each must have one definition.
 
-    before                                   after
-    x = 0                                    x = phi [0, entry], [7, then]
-    c = lt i, n                              store out[i], x
-    br c, then, join
-    then:
-    x = 7
-    br join
-    join:
-    store out[i], x
+    before                  after
+      x = 0                   c = lt i, n
+      c = lt i, n             br c, then, join
+      br c, then, join      then:
+    then:                     br join
+      x = 7                 join:
+      br join                 x = phi [0, entry], [7, then]
+    join:                     store out[i], x
+      store out[i], x
 
 Expects: any function. Leaves: SSA form, with no copies and no unreachable blocks.
 In LLVM: mem2reg. The algorithm is in ir/ssa.py, as other passes need it too.

@@ -3,13 +3,14 @@
 `s_endpgm` ends the whole wave. If the first lanes to reach a `ret` ran it, the lanes still
 waiting elsewhere would never finish.
 
-    before                                   after
-    c = lt i, n                              yes:
-    br c, yes, no                            br exit
-    yes:                                     no:
-    ret                                      br exit
-    no:                                      exit:
-                                             ret
+    before                  after
+      c = lt i, n             c = lt i, n
+      br c, yes, no           br c, yes, no
+    yes:                    yes:
+      ret                     br exit
+    no:                     no:
+      ret                     br exit
+                            exit:
 
 Expects: kernels. Leaves: at most one `ret`.
 In LLVM: AMDGPUUnifyDivergentExitNodes. It leaves alone the returns that whole waves reach.

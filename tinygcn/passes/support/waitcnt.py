@@ -4,10 +4,12 @@ A load returns at once and fills its register later. The hardware does not check
 that comes too early sees stale data. It only counts what is under way, vector memory in `vmcnt`
 and LDS and scalar loads in `lgkmcnt`, and `s_waitcnt` stalls until a counter has fallen.
 
-    before                                   after
-    x = load out[i]                          flat_load_dword v2, v[0:1]
-    y = fneg 0.5                             s_waitcnt vmcnt(0)
-    z = add x, 1                             v_add_u32 v2, vcc, 1, v2
+    before                        after
+    flat_load_dword v2, v[0:1]    flat_load_dword v2, v[0:1]
+    flat_load_dword v3, v[4:5]    flat_load_dword v3, v[4:5]
+    v_mov_b32 v6, 0               v_mov_b32 v6, 0
+    v_xor_b32 v2, v2, v3          s_waitcnt vmcnt(0)
+                                  v_xor_b32 v2, v2, v3
 
 A barrier waits for no memory by itself, so stores must finish before it too.
 
@@ -33,9 +35,13 @@ def waitcnt(kernel: MachineKernel) -> None:
             if instruction.op == "s_barrier":
                 wait(result, pending, {counter for counter, _ in pending})
             elif pending:
+                loading = {register for _, register in pending if register}
                 touched = [p for r in instruction.reads + instruction.writes for p in r.parts()]
-                counters = {c for c in ("vmcnt", "lgkmcnt") for r in touched if (c, r) in pending}
-                wait(result, pending, counters)
+                # A store could overtake an earlier scalar load of the same address.
+                is_store = instruction.form in ("flat", "global") and "load" not in instruction.op
+                overtakes = is_store and any(register.file == "s" for register in loading)
+                if overtakes or not loading.isdisjoint(touched):
+                    wait(result, pending, {counter for counter, register in pending if register})
             result.append(instruction)
             if counter := COUNTERS.get(instruction.form):
                 filled = [part for register in instruction.writes for part in register.parts()]
@@ -50,5 +56,5 @@ def waitcnt(kernel: MachineKernel) -> None:
 
 def wait(result: list[MachineInstruction], pending: set[Pending], counters: set[str]) -> None:
     if counters:
-        result.append(MachineInstruction("s_waitcnt", [], dict.fromkeys(sorted(counters)[::-1], 0)))
+        result.append(MachineInstruction("s_waitcnt", [], dict.fromkeys(sorted(counters), 0)))
         pending -= {each for each in pending if each[0] in counters}
