@@ -54,7 +54,7 @@ class Body:
 
     def __init__(self, rng, size, funcs, is_kernel):
         self.rng, self.size, self.funcs, self.is_kernel = rng, size, funcs, is_kernel
-        self.lines, self.count = [], 0
+        self.lines, self.count, self.counters = [], 0, []
         self.ints = [f"x{k}" for k in range(rng.choice([2, 3, 4, 6, 14] if is_kernel else [2]))]
         self.uniforms = [f"u{k}" for k in range(rng.choice([2, 3, 3, 12] if is_kernel else [1]))]
         self.floats, self.bools = ["f0", "f1"], ["b0", "b1", "b2"]
@@ -89,6 +89,11 @@ class Body:
 
     def condition(self, uniform=False):
         kind = self.rng.random()
+        if self.counters and self.rng.random() < 0.4:  # true in some iterations only
+            bound = self.rng.randint(1, 3) if uniform else self.below(4)
+            return self.let(
+                f"{self.pick('eq', 'lt', 'gt')} {self.rng.choice(self.counters)}, {bound}"
+            )
         if uniform and kind > 0.9:  # uniform in fact, though no analysis can tell
             return self.let(
                 f"lt {self.let('lane_id')}, {self.let(f'shl {self.below(2, True)}, 6')}"
@@ -241,7 +246,9 @@ class Body:
         self.emit(f"{k} = add {k}, 1")
         x = self.rng.choice(self.ints)
         self.emit(self.pick(f"{x} = {k}", f"{x} = add {x}, {k}", f"b0 = eq {k}, 2"))
+        self.counters.append(k)
         self.region(depth, stays_together, [*exits, step, done, done])
+        self.counters.pop()
         self.emit(f"br {step}", f"{step}:", f"br {test}", f"{test}:")
         self.emit(f"br {self.let(f'lt {k}, {trips}')}, {body}, {done}", f"{done}:")
 

@@ -66,7 +66,7 @@ def wrap(body, group=64, launch="out = range 64  n = 3", top=""):
     A `;` stands for a new line. The body starts on line 4.
     """
     body = "\n".join(line.strip() for line in body.strip().replace(";", "\n").split("\n"))
-    ending = "" if re.search(r"(^|\n)(ret|br .*)$", body) else "\nret"
+    ending = "" if re.search(r"(^|\n|: )(ret( .*)?|br .*)$", body) else "\nret"
     kernel = (
         f"kernel k(out: i32*, n: i32) group {group} {{\nentry:\ni = global_id\n{body}{ending}\n}}"
     )

@@ -5,8 +5,11 @@ program, test what the analyses claim, and compare every launch with the source'
 """
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
+from random import Random
+from typing import Any
 
 from tinygcn.errors import ProgramError, describe_exception
 from tinygcn.gcn.machine import M0
@@ -71,12 +74,23 @@ def check_passes(
 
 
 def find_unordered(source: Program, expected: list[Result], options: Options) -> Report:
+    """Run the source with lanes, waves and the sides of branches reversed, and then shuffled."""
     atomics = [i for f in source.functions.values() for i in f.instructions() if i.op in ATOMICS]
-    for number, (launch, result) in enumerate(zip(source.launches, expected) if atomics else (), 1):
-        if difference := compare(result, interpret(source, launch, options, backward=True)):
-            message = "the result depends on the order of atomics: with lanes and waves reversed, "
-            message += f"in launch {number} ({launch.kernel}) {difference}"
-            return Report("unordered", "", message, atomics[0].line)
+    rng = Random(0)
+
+    def backward(items: Iterable[Any]) -> list[Any]:
+        return list(items)[::-1]
+
+    def shuffled(items: Iterable[Any]) -> list[Any]:
+        return sorted(items, key=lambda _: rng.random())
+
+    for reorder in (backward, shuffled, shuffled) if atomics else ():
+        for number, (launch, result) in enumerate(zip(source.launches, expected), 1):
+            other = interpret(source, launch, replace(options, reorder=reorder))
+            if difference := compare(result, other):
+                message = "the result depends on the order of atomics: in another order, "
+                message += f"in launch {number} ({launch.kernel}) {difference}"
+                return Report("unordered", "", message, atomics[0].line)
     return Report()
 
 

@@ -22,6 +22,8 @@ COMMANDS = {
 def main(argv: list[str] | None = None) -> int:
     arguments = make_parser().parse_args(argv)
     try:
+        if getattr(arguments, "max_steps", None) is not None and arguments.max_steps < 1:
+            raise UsageError("--max-steps must be 1 or more")
         with show_progress() as arguments.progress:
             status: int = import_module(f"tinygcn.commands.{arguments.command}").main(arguments)
         sys.stdout.flush()

@@ -3,7 +3,7 @@
 import math
 import random
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,8 @@ class Options:
 
     max_steps: int = MAX_STEPS
     progress: Callable[[str], None] = lambda status: None  # told as each group starts
+    # The order in which the interpreter takes groups, waves, lanes and the sides of a branch.
+    reorder: Callable[[Iterable[Any]], list[Any]] = list
 
 
 @dataclass

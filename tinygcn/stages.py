@@ -2,6 +2,7 @@
 
 from tinygcn import pipeline
 from tinygcn.errors import ProgramError, UsageError, unknown
+from tinygcn.gcn.registers import record_allocation
 from tinygcn.gcn.target import TARGETS
 from tinygcn.ir.data import Program
 from tinygcn.ir.parser import parse
@@ -49,6 +50,8 @@ def read_stage(program: Program, machine_lines: list[str]) -> None:
         for kernel in program.machine.values():
             kernel.descriptor.setdefault("group_segment_fixed_size", 0)
             kernel.descriptor.setdefault("private_segment_fixed_size", 0)
+            if "regalloc" in program.history and "emitter" not in program.history:
+                record_allocation(kernel)
     if "emitter" in program.history:
         program.assembly = "\n".join(machine_lines).strip() + "\n"
     verify(program)

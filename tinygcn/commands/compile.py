@@ -4,13 +4,15 @@ from argparse import Namespace
 
 from tinygcn.commands.common import compile_text, opened, settings_from, write_output
 from tinygcn.pipeline import FRONT
+from tinygcn.stages import read
 
 
 def main(arguments: Namespace) -> int:
     settings = settings_from(arguments)
-    if arguments.emit == "llvm" and settings.passes is None and not settings.stop_after:
-        settings.stop_after = FRONT[-1].__name__  # LLVM gets the program before we optimize it
     with opened(arguments.file) as text:
+        if arguments.emit == "llvm" and settings.passes is None and not settings.stop_after:
+            done = read(text, settings.target).history  # LLVM gets it before we optimize it
+            settings.passes = [each for each in FRONT if each.__name__ not in done]
         program = compile_text(text, settings, arguments)
     if arguments.emit == "llvm":
         from tinygcn.llvm_ir import llvm_ir

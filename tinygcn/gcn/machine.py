@@ -157,6 +157,7 @@ class MachineKernel:
     group_size: int
     blocks: list[MachineBlock] = field(default_factory=list)
     descriptor: dict[str, int] = field(default_factory=dict)  # keys without `.amdhsa_`
+    line: int = 0
     max_vgprs: int = MAX_VGPRS
     max_sgprs: int = MAX_SGPRS
     next_virtual: int = FIRST_VIRTUAL

@@ -49,7 +49,9 @@ def read_kernels(
             if MARK.sub("", label[2]).strip():
                 raise ProgramError(number, "a label must stand on a line of its own")
         elif word == ".amdgcn_target" and f"--{target.name}" not in rest:
-            raise ProgramError(number, f"this is not {target.name} code: choose it with --target")
+            raise ProgramError(
+                number, f"this is not {target.name} code: see --target, and llc's -mcpu"
+            )
         elif word == ".amdhsa_kernel":
             kernel, described = None, kernels.get(rest)
         elif word.startswith(".amdhsa_") and described:

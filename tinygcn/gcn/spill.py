@@ -94,7 +94,7 @@ class Spiller:
             heappush(taken, (live[-1], slot[part]))
         if len(self.lane_vgprs()) > self.kernel.max_vgprs - WORKING_VGPRS:
             message = f"spills {self.slots['s']} SGPRs, too many for {self.kernel.max_vgprs} VGPRs"
-            raise ProgramError(0, f"kernel '{self.kernel.name}' {message}: allow more registers")
+            raise ProgramError(self.kernel.line, f"the kernel {message}: allow more registers")
         return slot
 
     def move(
@@ -121,4 +121,4 @@ class Spiller:
             kernel.blocks[0].instructions[:0] = scratch_prologue()
         kernel.descriptor["private_segment_fixed_size"] += 4 * self.slots["v"]
         if kernel.descriptor["private_segment_fixed_size"] > SCRATCH_BYTES:
-            raise ProgramError(0, f"kernel '{kernel.name}' needs more scratch memory than there is")
+            raise ProgramError(kernel.line, "the kernel needs more scratch memory than there is")

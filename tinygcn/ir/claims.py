@@ -52,8 +52,6 @@ def check_plan(frame: Frame, branch: Instruction) -> None:
         return goal
 
     staying = [side for side in taken if side.name not in branch.marks.get("parks", "").split()]
-    if len(staying) > 1:
-        raise frame.error(branch, frame.lanes, "the lanes part here, but neither side parks")
     goal = go_to(staying[0] if staying else named[branch.marks["then"]])
     while goal not in waiting:  # exec is empty: follow the skips
         onward = named.get(goal.marks.get("if_empty", ""), goal)

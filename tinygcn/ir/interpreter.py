@@ -41,7 +41,6 @@ class Group:
     options: Options
     loops: dict[Function, Loops]
     watch: Callable[[Frame, Instruction], None] | None  # sees each result, and each branch
-    backward: bool  # run groups, waves and atomics in reverse order
     number: int
     size: int
     lds: dict[Value, Array] = field(default_factory=dict)
@@ -55,6 +54,7 @@ class Wave:
     first: int  # the local id of its lane 0
     lanes: Lanes
     messages: list[int] = field(default_factory=list)
+    private: dict[Place, Array] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -73,6 +73,13 @@ class Frame:
     call: Instruction | None = None
     returned: dict[int, Any] = field(default_factory=dict)
     visitors: dict[Block, Lanes] = field(default_factory=dict)  # for ir/claims.py
+
+    def stack(self) -> list[Frame]:
+        """This call, and those that it is inside."""
+        frames = [self]
+        while caller := frames[-1].caller:
+            frames.append(caller)
+        return frames
 
     def read(self, value: Value, lanes: Lanes) -> Column:
         if isinstance(value, Variable):
@@ -109,7 +116,6 @@ def interpret(
     launch: Launch,
     options: Options,
     watch: Callable[[Frame, Instruction], None] | None = None,
-    backward: bool = False,
 ) -> Result:
     kernel, result = program.functions[launch.kernel], Result(launch.kernel)
     check_size(launch, kernel.group_size)
@@ -121,16 +127,16 @@ def interpret(
         arguments.append([data[0] if argument.kind == "scalar" else (buffers[-1], 0)] * WAVE_SIZE)
     loops: dict[Function, Loops] = {}
     messages = {}
-    for done, number in enumerate(range(launch.groups)[:: -1 if backward else 1]):
+    for done, number in enumerate(options.reorder(range(launch.groups))):
         options.progress(f"interpreting {launch.kernel}, group {done + 1} of {launch.groups}")
-        group = Group(program, options, loops, watch, backward, number, kernel.group_size)
+        group = Group(program, options, loops, watch, number, kernel.group_size)
         frames = []
         for first in range(0, group.size, WAVE_SIZE):
             wave = Wave(group, first, list(range(min(WAVE_SIZE, group.size - first))))
             messages[number, first] = wave.messages
             frames.append(Frame(wave, kernel, kernel.blocks[0], wave.lanes))
             frames[-1].values = dict(zip(kernel.parameters, map(list, arguments)))
-        run_group(group, frames[:: -1 if backward else 1])
+        run_group(group, options.reorder(frames))
         result.instructions += group.steps
     result.buffers = {buffer.name: list(buffer.data.values()) for buffer in buffers}
     result.messages = [messages[wave] for wave in sorted(messages)]
@@ -165,7 +171,7 @@ def run_wave(frame: Frame) -> Iterator[tuple[Instruction, Place]]:
 def run_function(frame: Frame) -> Generator[Frame | tuple[Instruction, Place], None, None]:
     group = frame.wave.group
     if frame.function not in group.loops:
-        group.loops[frame.function] = find_loops(frame.function)
+        group.loops[frame.function] = find_loops(frame.function, group.options.reorder)
     loops = group.loops[frame.function]
     frame.waiting[frame.block] = frame.lanes
     while frame.waiting:
@@ -188,7 +194,8 @@ def run_function(frame: Frame) -> Generator[Frame | tuple[Instruction, Place], N
                 frame.write(instruction.result, frame.lanes, results)
             if group.watch:
                 group.watch(frame, instruction)
-        branch(frame, block.terminator, loops)
+        if block.successors:
+            branch(frame, block.terminator, loops)
 
 
 def turn(block: Block, frame: Frame, loops: Loops) -> float:
@@ -244,13 +251,11 @@ def require_together(frame: Frame, instruction: Instruction) -> Place:
     wave = frame.wave
     absent = [lane for lane in wave.lanes if lane not in frame.lanes]
     place: list[object] = []
-    outer: Frame | None = frame
-    while outer:
+    for outer in frame.stack():
         path = outer.paths.get(frame.lanes[0])
         absent = absent or [lane for lane in frame.lanes if outer.paths.get(lane) != path]
         around = wave.group.loops[outer.function].left(outer.block, outer.function.blocks[0])
         place += [outer.call, path, [outer.iterations.get(loop) for loop in around]]
-        outer = outer.caller
     if absent:
         message = f"not all lanes reach this {instruction.op} together; missing"
         raise frame.error(instruction, absent, message)
@@ -279,7 +284,7 @@ def execute(frame: Frame, instruction: Instruction) -> Column:
     if op == "addr":
         return [None if None in (p, i) else (p[0], p[1] + i) for p, i in zip(*columns)]
     if op == "alloca":
-        return [(Array(str(result), size, private=True), 0) for size in columns[0]]
+        return [(allocate(frame, instruction, lane, columns[0][0]), 0) for lane in frame.lanes]
     if op == "ret":
         frame.returned.update(zip(frame.lanes, columns[0] if columns else []))
         return []
@@ -295,6 +300,14 @@ def execute(frame: Frame, instruction: Instruction) -> Column:
         return [first + lane for lane in frame.lanes]
     facts = {"group_id": group.number, "group_size": group.size, "wave_size": WAVE_SIZE}
     return [facts.get(op, group.program.target.has_dot)] * count
+
+
+def allocate(frame: Frame, alloca: Instruction, lane: int, size: int) -> Array:
+    """A lane has one array for each way of calling the func. It is undef again at each call."""
+    key = (lane, alloca, *(outer.call for outer in frame.stack()))
+    array = frame.wave.private.setdefault(key, Array(str(alloca.result), size, private=True))
+    array.data.clear()
+    return array
 
 
 def cross_lanes(frame: Frame, instruction: Instruction, columns: list[Column]) -> Column:
@@ -322,15 +335,15 @@ def access(frame: Frame, instruction: Instruction, columns: list[Column]) -> Col
         array, index = places[outside.index(True)]
         message = f"{array}[{index}] is out of bounds: it has {array.size} elements"
         frame.forbid(instruction, outside, True, message)
-    results, order = [], -1 if group.backward else 1
-    for lane, (array, index), value in list(zip(frame.lanes, places, columns[-1]))[::order]:
+    results = {}
+    for lane, (array, index), value in group.options.reorder(zip(frame.lanes, places, columns[-1])):
         who = (group.number, group.phase, frame.wave.first + lane, instruction.line)
         if not array.private and (other := array.touch(index, kind, who)):
             message = f"race on {array}[{index}]: no barrier separates {other} from this {kind}"
             raise frame.error(instruction, [lane], message)
-        results.append(old := array.data.get(index))
+        results[lane] = old = array.data.get(index)
         if kind == "store":
             array.data[index] = value
         elif update and old is not None:
             array.data[index] = evaluate(update, "i32", [[old], [value]])[0]
-    return results[::order]
+    return [results[lane] for lane in frame.lanes]

@@ -6,7 +6,7 @@ to the header. A loop is *natural* if the header is its only way in, and else *i
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -62,8 +62,9 @@ class Loops:
         return result
 
 
-def find_loops(function: Function) -> Loops:
-    spans = graph.depth_first(function.graph())
+def find_loops(function: Function, reorder: Callable[[list[Block]], list[Block]] = list) -> Loops:
+    """`reorder` can change which side of a branch comes first."""
+    spans = graph.depth_first({block: reorder(block.successors) for block in function.blocks})
     sources = graph.predecessors({block: block.successors for block in spans})
     loops = Loops([], {}, [], {})
     for header in reversed(spans):

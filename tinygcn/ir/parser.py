@@ -21,6 +21,7 @@ from tinygcn.ir.tokens import END_OF_FILE, END_OF_LINE, Tokens, is_name
 
 WORDS = {"true": constant(True), "false": constant(False), "undef": UNDEF}
 RESERVED = (*IDS, *QUERIES, *WORDS)
+FORMS = {"[": "'x = load p[i]' or 'store p[i], x'", "(": "'call f(x)'", "+": "'add a, b'"}
 MAX_ELEMENTS = 2**28 - 1
 
 
@@ -115,7 +116,9 @@ def parse_instruction(tokens: Tokens) -> Instruction:
         if ends_instruction(tokens.peek(1)) and tokens.peek() not in IDS + QUERIES:
             operands.append(parse_value(tokens))
             return instruction
-    instruction.op = op = tokens.name("an instruction or '}'")
+    instruction.op = op = tokens.name("an instruction, such as 'add a, b', or '}'")
+    if op not in OPCODES and tokens.peek() in FORMS:
+        raise ProgramError(tokens.line, f"expected an instruction, such as {FORMS[tokens.peek()]}")
     if op in ("kernel", "func", "lds", "launch"):
         raise ProgramError(tokens.line, f"expected '}}' to end the function before this '{op}'")
     if op not in OPCODES or op == "copy":

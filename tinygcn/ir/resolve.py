@@ -4,6 +4,7 @@ from tinygcn import graph
 from tinygcn.errors import ProgramError, unknown
 from tinygcn.ir.calls import callees_first
 from tinygcn.ir.data import Block, Function, Launch, Program, Value, Variable
+from tinygcn.ir.opcodes import IDS
 from tinygcn.ir.types import check_types, infer_types
 
 
@@ -84,7 +85,9 @@ def resolve_variables(function: Function, program: Program) -> None:
         for position, operand in enumerate(instruction.operands):
             if isinstance(operand, Variable):
                 if operand.name not in known:
-                    raise ProgramError(instruction.line, unknown("variable", operand.name, known))
+                    raise ProgramError(
+                        instruction.line, unknown("variable", operand.name, [*known, *IDS])
+                    )
                 instruction.operands[position] = known[operand.name]
 
 

@@ -41,9 +41,8 @@ def infer_types(function: Function, program: Program) -> None:
             users[operand].append(instruction)
     # `phi [0, a], [x, b]` takes its type from x. Only if that fails does the literal decide.
     for literals_decide in (False, True):
-        pending = assignments[::-1]
-        while pending:
-            instruction = pending.pop()
+        pending = list(assignments)
+        for instruction in pending:  # the list grows
             result = instruction.result
             if result is None or result.type:
                 continue

@@ -118,6 +118,10 @@ def verify_layout(kernel: Function, loops: Loops) -> None:
             is_latch = block in loops.innermost and loops.innermost[block].header is target
             require(is_latch or position[target] > position[block], branch, "it jumps backward")
         parked = branch.marks.get("parks", "").split()
+        staying = [position[target] for target in block.successors if target.name not in parked]
+        if "divergent" in branch.marks and staying:
+            may_stay = len(staying) == 1 and staying[0] <= position[block] + 1
+            require(may_stay, branch, "its lanes must park, unless they go next or go round")
         for name in parked:
             is_target = name in named and named[name] in block.successors
             require(is_target and "waits" in named[name].marks, branch, f"'{name}' has no mask")

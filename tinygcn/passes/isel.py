@@ -117,7 +117,7 @@ def isel(program: Program, patterns: Sequence[Pattern] = ()) -> None:
 def select_kernel(
     function: Function, program: Program, patterns: Sequence[Pattern]
 ) -> MachineKernel:
-    kernel = MachineKernel(function.name, program.target, function.group_size)
+    kernel = MachineKernel(function.name, program.target, function.group_size, line=function.line)
     kernel.max_vgprs, kernel.max_sgprs = program.max_vgprs, program.max_sgprs
     kernel.blocks = [MachineBlock(block.name) for block in function.blocks]
     builder = MachineBuilder(kernel, kernel.blocks[0])

@@ -138,13 +138,14 @@ def allocate(
             renumber(kernel, file, numbers.__getitem__)
             return
         # Some must lose, so let the dearest choose first, and leave room for the spill code.
-        cost = spill_costs(kernel, file, ranges)
-        tuples.sort(key=lambda each: (each.first < first_temporary, -cost[each.first]))
+        costs = spill_costs(kernel, file, ranges)
+        cost = {each: max(costs[n] for n in each.numbers) for each in tuples}
+        tuples.sort(key=lambda each: (each.first < first_temporary, -cost[each]))
         losers = assign(tuples, ranges, busy[:-2])[1]
         victims = [each for each in losers if each.first < first_temporary]
         victims = victims or [each for each in homeless if each.first < first_temporary]
         if not victims:
-            raise ProgramError(0, f"kernel '{kernel.name}' cannot do with so few registers")
+            raise ProgramError(kernel.line, "the kernel cannot do with so few registers")
         spiller.spill(victims, ranges)
 
 

@@ -169,6 +169,7 @@ def split_lanes(state: Lowering, condition: Operand, targets: list[str], parked:
     compare = writers[-1] if condition == VCC and writers and writers[-1].form == "vopc" else None
     if compare and (recorded or staying) == targets[1:]:
         compare.op, true_for = OPCODES[compare.op].opposite, targets[1]
+        compare.name = compare.name and f"!{compare.name}"
     for target in recorded:
         lanes = condition
         if not (compare and target == true_for):

@@ -1,0 +1,108 @@
+"""Every command in a `console` block of the docs, or in an example's header, is run.
+
+The lines after a command are things that it prints; one that starts with `!` means that it fails.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tinygcn
+from tests.support import ROOT, example, tool
+
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("tinygcn/*.md")),
+    *sorted(ROOT.glob("examples/**/*.md")),
+]
+
+
+def sessions():
+    for page in (page for page in PAGES if page.parent.name != "labs"):  # test_labs runs those
+        for number, block in enumerate(re.findall(r"```console\n(.*?)```", page.read_text(), re.S)):
+            yield pytest.param(block, id=f"{page.relative_to(ROOT)}:{number}")
+    for path in sorted(ROOT.glob("examples/**/*.tir")):
+        if lines := re.findall(r"^# ([$>!] .*\n)", path.read_text(), re.M):
+            yield pytest.param("".join(line.removeprefix("> ") for line in lines), id=path.stem)
+
+
+def squeezed(text):
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize("session", list(sessions()))
+def test_commands(session, tmp_path):
+    for name in ("tinygcn", "examples", "tests"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    if "llc-22" in session:
+        tool("llc-22", "llvm-22")
+    for step in re.split(r"^\$ ", session, flags=re.M)[1:]:
+        line, *shown = step.splitlines()
+        line = re.sub(r"^python", f'"{sys.executable}"', line)
+        done = subprocess.run(
+            line, shell=True, cwd=tmp_path, input="quit\n", capture_output=True, text=True
+        )
+        assert (done.returncode != 0) == any(each.startswith("! ") for each in shown), done.stderr
+        for each in shown:
+            assert squeezed(each.removeprefix("! ")) in squeezed(done.stdout + done.stderr)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readmes_assembly_and_python(capsys, monkeypatch):
+    readme = (ROOT / "README.md").read_text()
+    listing = re.search(r"```\nkernel saxpy.*?```", readme, re.S)[0]
+    assembly = tinygcn.compile(example("kernels/saxpy"), target="gfx906")
+    emitted = [
+        squeezed(line)
+        for line in re.findall(r"^  ([svg]\w+_[^;\n]*|s_\w+[^;\n]*|v_[^;\n]*)", assembly, re.M)
+    ]
+    assert [line[52:] for line in listing.splitlines() if line[52:]] == emitted
+    monkeypatch.chdir(ROOT)
+    exec(
+        re.search(r"```python\n(.*?)```", readme, re.S)[1]
+        .replace('open("', 'Path("')
+        .replace(").read()", ").read_text()"),
+        {"Path": Path},
+    )
+    assert capsys.readouterr().out.endswith("[0.0, 2.0, 4.0, 6.0]\n")
+
+
+def test_the_hand_typed_stage():
+    stage = re.search(r"```\n(stage .*?)```", (ROOT / "examples/language.md").read_text(), re.S)[1]
+    assert "s_nop 0" in tinygcn.compile(stage, passes=["hazards"])
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("examples/whiteboard/*.tir")), ids=lambda p: p.stem
+)
+def test_whiteboard_kernels_are_small(path):
+    (kernel,) = tinygcn.transform(path.read_text(), passes=[]).kernels
+    assert kernel.group_size == 8 and len(kernel.instructions()) < 25
+
+
+def test_one_step_lands_in_the_pass_and_objects_print_as_text():
+    line = [
+        sys.executable,
+        "-m",
+        "examples.debug_pass",
+        "examples/whiteboard/temporal.tir",
+        "regalloc",
+    ]
+    keys = "step\np kernel.blocks[0].instructions[0]\ncontinue\n"
+    done = subprocess.run(line, cwd=ROOT, input=keys, capture_output=True, text=True, check=True)
+    assert re.search(rf"passes{re.escape(os.sep)}regalloc.py\(\d+\)regalloc\(\)", done.stdout)
+    assert "s_load_dwordx2 %s[0:1], s[4:5], 0" in done.stdout
+
+
+def test_a_function_shows_its_graph_in_a_notebook():
+    svg = tinygcn.transform(example("whiteboard/two_exits"), passes=[]).kernels[0]._repr_svg_()
+    assert svg.lstrip().startswith("<svg") and "passed" in svg
