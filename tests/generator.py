@@ -255,13 +255,18 @@ class Body:
     def tangle(self, depth, together, exits):
         """Blocks with random edges, often irreducible. Jumping backward burns fuel."""
         fuel, labels = self.fresh("fuel"), [self.fresh("n") for _ in range(self.rng.randint(3, 6))]
-        exits, agreed = [] if together else exits, together and self.rng.random() < 0.4
+        exits, agreed = [] if together else exits, together and self.rng.random() < 0.3
+        agreed = agreed and self.is_kernel
         self.emit(f"{fuel} = {self.rng.randint(2, 5)}")
         first, second = self.rng.choices(labels[:-1], k=2)
         self.emit(f"br {self.condition(agreed or self.rng.random() < 0.4)}, {first}, {second}")
         for position, label in enumerate(labels[:-1]):
             self.emit(f"{label}:")
-            self.region(depth + 1, agreed, exits)
+            if agreed:  # in such a loop, "together" also means by the same path
+                self.assign(together=True)
+                self.emit(self.pick("barrier", f"sendmsg {self.integer()}"))
+            else:
+                self.region(depth + 1, False, exits)
             anywhere, ahead = self.rng.choice(labels), self.rng.choice(labels[position + 1 :])
             condition = self.condition(agreed or self.rng.random() < 0.4)
             if labels.index(anywhere) <= position:

@@ -21,7 +21,8 @@ from tests.support import (
     outcome,
     wrap,
 )
-from tinygcn.pipeline import MINIMAL, PIPELINE, STOCK, check_order, is_needed, label_runs
+from tinygcn.ordering import check_order
+from tinygcn.pipeline import MINIMAL, PIPELINE, STOCK, is_needed, label_runs
 
 NAMES = [each.__name__ for each in PIPELINE]
 OPTIONAL = [name for name in dict.fromkeys(NAMES) if not is_needed(name)]

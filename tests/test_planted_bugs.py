@@ -67,8 +67,8 @@ BUGS = {
     ),
     "a branch judged by where its condition is computed": (
         "divergence",
-        "users[operand].append(instruction)",
-        "users[operand] += [instruction] * ('odd' not in operand.name or instruction.op != 'br')",
+        "in users[instruction.result]]",
+        "in users[instruction.result] if user.op != 'br' or not reason.startswith('leaves')]",
         example("traps/temporal_bool"),
         O0,
     ),

@@ -14,7 +14,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tinygcn.errors import ProgramError, UsageError
-from tinygcn.ir.data import Program
+from tinygcn.ir.program import Program
 from tinygcn.pipeline import PIPELINE, run_passes
 from tinygcn.settings import Settings, prepare
 

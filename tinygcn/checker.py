@@ -15,11 +15,13 @@ from tinygcn.errors import ProgramError, describe_exception
 from tinygcn.gcn.machine import M0
 from tinygcn.gcn.target import resources
 from tinygcn.ir.claims import check_plan, check_scalar_load, check_uniformity
-from tinygcn.ir.data import Instruction, Launch, Program
+from tinygcn.ir.data import Instruction
 from tinygcn.ir.interpreter import Frame, interpret
 from tinygcn.ir.opcodes import ATOMICS
+from tinygcn.ir.program import Launch, Program
 from tinygcn.launches import Options, Result, printable
-from tinygcn.pipeline import STOCK, facts_after, label_runs, run_passes
+from tinygcn.ordering import facts_after
+from tinygcn.pipeline import STOCK, label_runs, run_passes
 from tinygcn.running import loadable, read_checked, run_launch, with_room
 from tinygcn.settings import Settings, prepare
 from tinygcn.sim.state import Step, Wave

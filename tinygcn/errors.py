@@ -7,8 +7,11 @@ class ProgramError(Exception):
     """A fault in the user's program, at a line of its file (0 if no line is to blame)."""
 
     def __init__(self, line: int, message: str) -> None:
-        super().__init__(message)
-        self.line = line
+        super().__init__(line, message)
+        self.line, self.message = line, message
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class UsageError(Exception):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tinygcn.errors import ProgramError
-from tinygcn.ir.data import Argument, Launch
+from tinygcn.ir.program import Argument, Launch
 from tinygcn.numeric import signed
 
 MAX_STEPS = 250_000  # instructions that one group may run, counted once a wave

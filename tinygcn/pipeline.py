@@ -1,4 +1,4 @@
-"""The list of passes, the rules for other orders, and the one loop that runs them."""
+"""The list of passes, and the one loop that runs them. ordering.py says what a list must obey."""
 
 import gc
 import sys
@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from tinygcn import graph
-from tinygcn.errors import UsageError
-from tinygcn.ir.data import Program
+from tinygcn.ir.program import Program
+from tinygcn.ordering import NEEDS, check_order, facts_after
 from tinygcn.passes.divergence import divergence
 from tinygcn.passes.emitter import emitter
 from tinygcn.passes.isel import isel
@@ -104,35 +104,6 @@ STOCK = {each.__name__: each for each in PIPELINE + OFF_BY_DEFAULT}
 
 # These take the Program. Any other pass takes one Function or, after isel, one MachineKernel.
 WHOLE_PROGRAM = "remove_incompatible lds_pointers inline resolve_features lower_lds isel emitter"
-# The passes whose work must still hold when a pass runs.
-NEEDS = {
-    "inline": "remove_incompatible",
-    "resolve_features": "inline ssa",
-    "address_spaces": "resolve_features ssa",
-    "lower_pointers": "address_spaces ssa",
-    "promote_alloca": "lower_pointers ssa",
-    "fold_offsets": "lower_pointers ssa",
-    "fold": "inline ssa",
-    "unify_exits": "inline",
-    "loop_form": "fix_irreducible ssa",
-    "divergence": "address_spaces loop_form",
-    "unswitch": "divergence",
-    "structurizer": "unify_exits divergence",
-    "annotate_uniform": "lower_pointers divergence",
-    "isel": "lower_lds lower_pointers lower_division structurizer",
-    "control_flow": "isel",
-    "waitcnt": "regalloc",
-    "hazards": "waitcnt",
-    "emitter": "hazards",
-    **dict.fromkeys(("trim_masks", "peephole", "m0_merge", "regalloc"), "control_flow"),
-}  # and for all others: "ssa", or nothing at all for these:
-NEEDS |= dict.fromkeys(("remove_incompatible", "lds_pointers", "lower_lds", "ssa"), "")
-# The pass after which it is too late for one. For any other IR pass, that is isel.
-DEADLINE = {"lds_pointers": "lower_lds", "control_flow": "control_flow"}
-DEADLINE |= dict.fromkeys(("trim_masks", "peephole", "m0_merge", "regalloc"), "regalloc")
-DEADLINE |= dict.fromkeys(("waitcnt", "hazards", "emitter"), "emitter")
-# These only add marks. Any other pass over the IR makes such marks stale.
-ANALYSES = ("divergence", "structurizer", "annotate_uniform")
 
 
 def is_needed(name: str) -> bool:
@@ -140,10 +111,13 @@ def is_needed(name: str) -> bool:
     return name != "m0_merge" and ".optional." not in STOCK[name].__module__
 
 
-# -O0: the last run of each needed pass.
-MINIMAL = [name for name in dict.fromkeys(p.__name__ for p in PIPELINE[::-1]) if is_needed(name)][
-    ::-1
-]
+def minimal_pipeline() -> list[str]:
+    """-O0: the last run of each needed pass."""
+    names = [each.__name__ for each in PIPELINE]
+    return [name for k, name in enumerate(names) if is_needed(name) and name not in names[k + 1 :]]
+
+
+MINIMAL = minimal_pipeline()
 
 
 def describe(name: str) -> tuple[str, str]:
@@ -153,38 +127,10 @@ def describe(name: str) -> tuple[str, str]:
     return text.partition("\n")[0], counterpart.removesuffix(".")
 
 
-def facts_after(history: list[str]) -> set[str]:
-    """The passes of `history` whose work still holds at its end."""
-    facts: set[str] = set()
-    for name in history:
-        if name not in ANALYSES and "isel" not in facts:
-            facts -= {*ANALYSES} if name == "licm" else {"loop_form", *ANALYSES}
-        if name == "divergence":
-            facts -= set(ANALYSES)
-        if name in ("inline", "lds_pointers"):
-            facts.discard("ssa")
-        facts.add(name)
-    return facts
-
-
 def needed_before(name: str) -> list[str]:
     """The fewest passes that let `name` run, in the pipeline's order."""
-    needed = graph.reachable([name], lambda each: NEEDS.get(each, "ssa").split())[1:]
+    needed = graph.reachable([name], lambda each: NEEDS.get(each, "").split())[1:]
     return [each for each in MINIMAL if each in needed]
-
-
-def check_order(history: list[str], names: list[str]) -> None:
-    done = list(history)
-    for name in names:
-        if name in STOCK:
-            deadline, facts = DEADLINE.get(name, "isel"), facts_after(done)
-            if deadline in done:
-                raise UsageError(f"{name} cannot run after {deadline}")
-            for need in NEEDS.get(name, "ssa").split():
-                if need not in facts:
-                    again = ", again: a later pass has undone its work" if need in done else ""
-                    raise UsageError(f"{name} needs {need} to run before it{again}")
-        done.append(name)
 
 
 def label_runs(names: list[str]) -> list[str]:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from tinygcn.gcn.abi import ENTRY_REGISTERS
 from tinygcn.gcn.machine import MachineKernel
 from tinygcn.gcn.reader import read_kernels
-from tinygcn.gcn.target import ENTRY_REGISTERS
-from tinygcn.ir.data import Launch, Program
 from tinygcn.ir.interpreter import interpret
+from tinygcn.ir.program import Launch, Program
 from tinygcn.launches import Options, Result
 from tinygcn.pipeline import FRONT, run_passes
 from tinygcn.sim.simulator import simulate

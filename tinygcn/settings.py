@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from tinygcn.errors import UsageError, unknown
 from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS
-from tinygcn.ir.data import Program
-from tinygcn.pipeline import MINIMAL, PIPELINE, STOCK, Pass, check_order
+from tinygcn.ir.program import Program
+from tinygcn.ordering import check_order
+from tinygcn.pipeline import MINIMAL, PIPELINE, STOCK, Pass
 from tinygcn.stages import read
 
 

@@ -1,12 +1,13 @@
 """Reads a program from text, at whatever stage it was printed, and verifies any stage."""
 
-from tinygcn import pipeline
 from tinygcn.errors import ProgramError, UsageError, unknown
 from tinygcn.gcn.registers import record_allocation
 from tinygcn.gcn.target import TARGETS
-from tinygcn.ir.data import Program
 from tinygcn.ir.parser import parse
+from tinygcn.ir.program import Program
 from tinygcn.ir.resolve import resolve
+from tinygcn.ordering import check_order, facts_after
+from tinygcn.pipeline import needed_before
 
 MAX_CHARACTERS = 2**24
 
@@ -37,9 +38,9 @@ def read_stage(program: Program, machine_lines: list[str]) -> None:
 
     if not program.history:
         raise ProgramError(1, "machine code needs a first line such as 'stage gfx803 after isel'")
-    program.history[:0] = pipeline.needed_before(program.history[0])  # these may go unsaid
+    program.history[:0] = needed_before(program.history[0])  # these may go unsaid
     try:
-        pipeline.check_order([], program.history)
+        check_order([], program.history)
     except UsageError as error:
         raise ProgramError(1, f"in the stage's list of passes: {error}") from None
     if ("isel" in program.history) != bool(machine_lines):
@@ -67,4 +68,4 @@ def verify(program: Program) -> None:
         else:
             verify_kernel(kernel, program.history)
     for function in program.functions.values() if not program.machine else ():
-        verify_function(function, program, pipeline.facts_after(program.history))
+        verify_function(function, program, facts_after(program.history))

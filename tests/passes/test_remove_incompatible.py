@@ -1,5 +1,5 @@
 import tinygcn
-from tests.support import TARGETS, after, error_of, wrap
+from tests.support import TARGETS, after, assert_right, error_of, wrap
 
 FAST = "func fast(a: i32) -> i32 {\n d = dot4 a, a, 0\n ret d\n}\n"
 
@@ -21,3 +21,8 @@ def test_what_no_kernel_reaches_is_dropped():
     top = "lds a: i32[99999]\nfunc unused() {\n store a[0], 1\n ret\n}\n"
     program = after("remove_incompatible", wrap("ret", top=top))
     assert list(program.functions) == ["k"] and not program.arrays
+
+
+def test_an_array_that_has_an_address_already_stays():
+    top = "lds a: i32[9]\nfunc unused() {\n store a[0], 1\n ret\n}\n"
+    assert_right(wrap("ret", top=top), passes=["lower_lds", "remove_incompatible"])

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tinygcn.errors import ProgramError, UsageError, describe_exception
-from tinygcn.ir.data import Program
+from tinygcn.ir.program import Program
 from tinygcn.pipeline import Pass, run_passes
 from tinygcn.settings import Settings, find_runs, prepare
 from tinygcn.stages import MAX_CHARACTERS, verify
@@ -93,7 +93,8 @@ def compile_text(text: str, settings: Settings, arguments: Namespace) -> Program
     names, wanted = [each.__name__ for each in passes], names_in(arguments.print_after)
     runs = [range(len(names)) if each == "all" else find_runs(each, names) for each in wanted]
     before, times = str(program) if wanted else "", {}
-    for position, (label, times[label]) in enumerate(guarded(program, passes, settings)):
+    for position, (label, seconds) in enumerate(guarded(program, passes, settings)):
+        times[label] = seconds
         arguments.progress(f"compiling, after {label}")
         after = str(program) if wanted else ""
         if any(position in each for each in runs):

@@ -9,7 +9,7 @@ from tinygcn.commands.common import compile_text, opened, settings_from
 from tinygcn.errors import ProgramError, UsageError
 from tinygcn.gcn.machine import MachineKernel
 from tinygcn.gcn.target import WAVE_SIZE, resources
-from tinygcn.ir.data import Launch, Program
+from tinygcn.ir.program import Launch, Program
 from tinygcn.launches import Options, Result, initial_values
 from tinygcn.numeric import round_up, shortest
 from tinygcn.running import loadable, read_assembly, read_checked, run_launch, with_room

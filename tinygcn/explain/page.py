@@ -14,14 +14,16 @@ from tinygcn.explain.drawing import function_svg, template
 from tinygcn.gcn.flow import live_ranges
 from tinygcn.gcn.machine import EXEC, SPECIAL_NAMES, Register
 from tinygcn.gcn.target import MAX_VGPRS, WAVE_SIZE, occupancy, resources
-from tinygcn.ir.data import Function, Launch, Program
+from tinygcn.ir.data import Function
+from tinygcn.ir.program import Launch, Program
 from tinygcn.launches import Options
-from tinygcn.pipeline import CORE, STOCK, Pass, facts_after
-from tinygcn.running import loadable, run_after_source
+from tinygcn.ordering import facts_after
+from tinygcn.pipeline import CORE, STOCK, Pass
+from tinygcn.running import loadable, read_checked, run_after_source
 from tinygcn.settings import Settings, prepare
 from tinygcn.sim.state import Step, Wave
 from tinygcn.sim.trace import mask_text, observe, written_text
-from tinygcn.stages import read, split_lines
+from tinygcn.stages import split_lines
 
 MAX_LINES = 2000  # of the program at each stage
 MAX_WAVES = 16  # of each launch
@@ -37,7 +39,7 @@ def render(facts: Facts) -> str:
 
 def gather(title: str, text: str, settings: Settings, options: Options) -> Facts:
     program, passes = prepare(text, settings)
-    source, before = read(text, settings.target), listing(program)
+    source, before = read_checked(text, settings.target), listing(program)
     stages = [{"label": "input", "lesson": "As it was read.", **stage(program, source, before)}]
     is_marked = "divergence" in facts_after(program.history) and not program.machine
     reasons = {f.name: reasons_in(f) for f in program.kernels if is_marked}

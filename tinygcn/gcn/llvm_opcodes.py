@@ -51,8 +51,6 @@ def add_llvm_opcodes() -> None:
 def add_scalar_rows() -> None:
     for size, k in (("b32", "u"), ("b64", "q")):
         row(f"s_orn2_{size}", "salu", f"{k}={k}{k}", lambda a, b: a | ~b, scc="nonzero")
-        row(f"s_xnor_{size}", "salu", f"{k}={k}{k}", lambda a, b: ~(a ^ b), scc="nonzero")
-        row(f"s_nand_{size}", "salu", f"{k}={k}{k}", lambda a, b: ~(a & b), scc="nonzero")
         row(f"s_nor_{size}", "salu", f"{k}={k}{k}", lambda a, b: ~(a | b), scc="nonzero")
     row("s_or_saveexec_b64", "saveexec", "q=q", operator.or_, scc="nonzero")
     row("s_andn2_saveexec_b64", "saveexec", "q=q", lambda a, exec: a & ~exec, scc="nonzero")
@@ -67,20 +65,24 @@ def add_scalar_rows() -> None:
         accumulates=True,
     )
     row("s_mulk_i32", "salu", "u=u", lambda k, d: d * signed(k, 16), accumulates=True)
-    row("s_sub_u32", "salu", "u=uu", operator.sub, scc="carry")
-    row("s_subb_u32", "salu", "u=uu", lambda a, b, c: a - b - c, scc="carry", reads_scc=True)
+    for n in (1, 2, 3, 4):
+        row(
+            f"s_lshl{n}_add_u32",
+            "salu",
+            "u=uu",
+            lambda a, b, n=n: (a << n) + b,
+            scc="carry",
+            only=9,
+        )
     row("s_mul_hi_i32", "salu", "u=ii", lambda a, b: a * b >> 32, only=9)
     row("s_max_u32", "salu", "u=uu", max, scc="first")
     row("s_abs_i32", "salu", "u=i", abs, scc="nonzero")
     row("s_brev_b32", "salu", "u=u", reverse_bits)
     row("s_sext_i32_i8", "salu", "u=u", lambda a: signed(a, 8))
-    row("s_sext_i32_i16", "salu", "u=u", lambda a: signed(a, 16))
     row("s_bfm_b32", "salu", "u=uu", lambda n, start: (1 << (n & 31)) - 1 << (start & 31))
     row("s_bfe_u32", "salu", "u=uu", lambda a, f: bit_field(a, f, f >> 16 & 127), scc="nonzero")
     row("s_bfe_i32", "salu", "u=iu", lambda a, f: signed_field(a, f, f >> 16 & 127), scc="nonzero")
     row("s_lshl_b64", "salu", "q=qu", lambda a, n: a << (n & 63), scc="nonzero")
-    row("s_lshr_b64", "salu", "q=qu", lambda a, n: a >> (n & 63), scc="nonzero")
-    row("s_ashr_i64", "salu", "q=lu", lambda a, n: a >> (n & 63), scc="nonzero")
     row("s_bitcmp0_b32", "salu", "uu", lambda a, n: not a >> (n & 31) & 1, scc="nonzero")
     row("s_bitcmp1_b32", "salu", "uu", lambda a, n: a >> (n & 31) & 1, scc="nonzero")
     row("s_bitset0_b32", "salu", "u=u", lambda n, d: d & ~(1 << (n & 31)), accumulates=True)
@@ -102,7 +104,6 @@ def add_vector_rows() -> None:
     commutative("v_xnor_b32", "u=uu", lambda a, b: ~(a ^ b), only=9)
     commutative("v_mul_u32_u24", "u=uu", lambda a, b: (a & U24) * (b & U24))
     commutative("v_mul_i32_i24", "u=uu", lambda a, b: signed(a, 24) * signed(b, 24))
-    commutative("v_mul_hi_u32_u24", "u=uu", lambda a, b: (a & U24) * (b & U24) >> 32)
     row("v_addc_co_u32", "vop2", "um=uum", lambda a, b, c: a + b + c)
     row("v_subb_co_u32", "vop2", "um=uum", lambda a, b, c: a - b - c)
     row("v_subbrev_co_u32", "vop2", "um=uum", lambda a, b, c: b - a - c)
@@ -114,9 +115,7 @@ def add_vector_rows() -> None:
     row("v_bfe_u32", "vop3", "u=uuu", lambda a, start, n: bit_field(a, start, n & 31))
     row("v_bfe_i32", "vop3", "u=iuu", lambda a, start, n: signed_field(a, start, n & 31))
     row("v_bfi_b32", "vop3", "u=uuu", lambda mask, a, b: mask & a | ~mask & b)
-    row("v_alignbit_b32", "vop3", "u=uuu", lambda a, b, n: (a << 32 | b) >> (n & 31))
     row("v_lshlrev_b64", "vop3", "q=uq", lambda n, a: a << (n & 63))
-    row("v_lshrrev_b64", "vop3", "q=uq", lambda n, a: a >> (n & 63))
     row("v_ashrrev_i64", "vop3", "q=ul", lambda n, a: a >> (n & 63))
     for k in "iu":
         row(f"v_min3_{k}32", "vop3", f"{k}={k * 3}", min)

@@ -51,9 +51,6 @@ class Register(NamedTuple):
 VCC, M0, EXEC = Register("s", 106, 2), Register("s", 124), Register("s", 126, 2)
 SPECIAL_NAMES = {VCC: "vcc", VCC.part(0): "vcc_lo", VCC.part(1): "vcc_hi", M0: "m0"}
 SPECIAL_NAMES |= {EXEC: "exec", EXEC.part(0): "exec_lo", EXEC.part(1): "exec_hi"}
-# Where a wave finds what target.ENTRY_REGISTERS asks for, and its lanes' ids.
-SCRATCH_DESCRIPTOR, KERNARG_POINTER = Register("s", 0, 4), Register("s", 4, 2)
-GROUP_ID, SCRATCH_OFFSET, LOCAL_ID = Register("s", 6), Register("s", 7), Register("v", 0)
 
 Operand = Register | int | str  # a constant is its 32 bits, unsigned; text is a label or `off`
 ALL_LANES = WORD  # -1, which a 64-bit operand extends to 64 ones
@@ -189,15 +186,6 @@ def alignment(file: str, size: int) -> int:
 def descriptor_text(name: str, descriptor: dict[str, int]) -> str:
     fields = [f"  .amdhsa_{key} {value}" for key, value in descriptor.items()]
     return "\n".join([f".amdhsa_kernel {name}", *fields, ".end_amdhsa_kernel"])
-
-
-def scratch_prologue() -> list[MachineInstruction]:
-    """Point the scratch descriptor, which all waves are given alike, at this wave's share."""
-    low, high = SCRATCH_DESCRIPTOR.parts()[:2]
-    return [
-        MachineInstruction("s_add_u32", [low, low, SCRATCH_OFFSET]),
-        MachineInstruction("s_addc_u32", [high, high, 0]),
-    ]
 
 
 def reads_m0(instruction: MachineInstruction, target: Target) -> bool:

@@ -4,9 +4,10 @@ An address is an array's start, plus a byte offset in a register, plus a constan
 memory instruction adds a different selection of these by itself.
 """
 
+from tinygcn.gcn.abi import SCRATCH_DESCRIPTOR
 from tinygcn.gcn.builder import MachineBuilder, halves
 from tinygcn.gcn.encoding import offset_range
-from tinygcn.gcn.machine import ALL_LANES, M0, SCRATCH_DESCRIPTOR, Operand, Register, is_vgpr
+from tinygcn.gcn.machine import ALL_LANES, M0, Operand, Register, is_vgpr
 from tinygcn.numeric import WORD
 
 # For each operation: the end of its global opcode, and its LDS opcode.

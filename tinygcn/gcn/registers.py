@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from tinygcn.gcn.machine import SCRATCH_OFFSET, VCC, MachineInstruction, MachineKernel, Register
+from tinygcn.gcn.abi import SCRATCH_OFFSET
+from tinygcn.gcn.machine import VCC, MachineInstruction, MachineKernel, Register
 
 COPIES = ("s_mov_b32", "s_mov_b64", "v_mov_b32")
 

@@ -12,14 +12,8 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 
 from tinygcn.errors import ProgramError
-from tinygcn.gcn.machine import (
-    SCRATCH_DESCRIPTOR,
-    SCRATCH_OFFSET,
-    MachineInstruction,
-    MachineKernel,
-    Register,
-    scratch_prologue,
-)
+from tinygcn.gcn.abi import SCRATCH_DESCRIPTOR, SCRATCH_OFFSET, scratch_prologue
+from tinygcn.gcn.machine import MachineInstruction, MachineKernel, Register
 from tinygcn.gcn.ranges import Range
 from tinygcn.gcn.target import SCRATCH_BYTES, WAVE_SIZE
 

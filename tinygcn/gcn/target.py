@@ -1,4 +1,4 @@
-"""The two chips, and the conventions by which a driver starts a kernel on them."""
+"""The two chips, and how many waves fit on them."""
 
 from dataclasses import dataclass
 
@@ -9,14 +9,6 @@ MAX_VGPRS = 256
 MAX_SGPRS = 104  # s0 to s101, and the two halves of vcc
 LDS_BYTES = 65536
 SCRATCH_BYTES = 131056  # for each lane
-
-# What every kernel of ours asks the driver for. It packs these into s[0:3], s[4:5], s6 and s7.
-ENTRY_REGISTERS = {
-    "user_sgpr_private_segment_buffer": 1,
-    "user_sgpr_kernarg_segment_ptr": 1,
-    "system_sgpr_workgroup_id_x": 1,
-    "system_sgpr_private_segment_wavefront_offset": 1,
-}
 
 
 @dataclass(frozen=True)
@@ -31,16 +23,6 @@ TARGETS = {
     "gfx803": Target("gfx803", "amdgcn-amd-amdhsa--gfx803", 8, has_dot=False),
     "gfx906": Target("gfx906", "amdgcn-amd-amdhsa--gfx906:xnack-", 9, has_dot=True),
 }
-
-
-def kernarg_layout(types: list[str]) -> tuple[list[range], int]:
-    """The bytes that each argument takes in the kernarg segment, and the segment's size."""
-    places, end = [], 0
-    for type in types:
-        size = 8 if type.endswith("*") else 4
-        end = round_up(end, size) + size
-        places.append(range(end - size, end))
-    return places, end
 
 
 def occupancy(vgprs: int, sgprs: int, lds_bytes: int, group_size: int) -> int:

@@ -5,7 +5,8 @@ from graphlib import CycleError, TopologicalSorter
 
 from tinygcn import graph
 from tinygcn.errors import ProgramError
-from tinygcn.ir.data import Function, Instruction, LdsArray, Program
+from tinygcn.ir.data import Function, Instruction, LdsArray
+from tinygcn.ir.program import Program
 
 
 def calls(function: Function) -> list[Instruction]:

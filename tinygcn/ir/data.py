@@ -6,11 +6,12 @@ What a pass learns, it leaves on blocks and instructions as *marks*, printed as 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tinygcn.gcn.machine import MachineKernel, descriptor_text, marks_text
-from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS, Target
+from tinygcn.gcn.machine import marks_text
+from tinygcn.gcn.target import Target
 from tinygcn.ir.opcodes import ACCESSES
 from tinygcn.numeric import WORD, bits_float, float_bits, shortest, signed
 
@@ -146,6 +147,14 @@ class Function:
         """In SSA form, the instruction that assigns each variable."""
         return {i.result: i for block in self.blocks for i in block.instructions if i.result}
 
+    def users(self) -> dict[Value, list[Instruction]]:
+        """The instructions that read each value. One that is not read has an empty list."""
+        users = defaultdict[Value, list[Instruction]](list)
+        for instruction in self.instructions():
+            for operand in instruction.operands:
+                users[operand].append(instruction)
+        return users
+
     def graph(self) -> dict[Block, list[Block]]:
         return {block: block.successors for block in self.blocks}
 
@@ -172,66 +181,3 @@ class Function:
         header += f" -> {self.return_type}" if self.return_type else ""
         header += marks_text(self.marks)
         return "\n".join([header + " {", *map(str, self.blocks), "}"]) if self.blocks else header
-
-
-@dataclass
-class Argument:
-    """What a launch gives one parameter."""
-
-    name: str
-    line: int
-    type: str = ""
-    kind: str = "scalar"  # or "list", "zeros", "range", "random"
-    size: int = 0
-    numbers: list[int | float] = field(default_factory=list)  # the value(s), or random's bounds
-
-    def __repr__(self) -> str:
-        numbers = [str(number).replace("inf", "1e999") for number in self.numbers]
-        if self.kind == "scalar":
-            return f"{self.name} = {numbers[0]}"
-        if self.kind == "list":
-            return f"{self.name} = [{', '.join(numbers)}]"
-        return f"{self.name} = {self.kind} {', '.join([str(self.size), *numbers])}"
-
-
-@dataclass
-class Launch:
-    kernel: str
-    groups: int
-    arguments: list[Argument]  # in the order of the kernel's parameters
-    line: int
-
-    def __repr__(self) -> str:
-        lines = [f"  {argument}" for argument in self.arguments]
-        return "\n".join([f"launch {self.kernel} groups {self.groups} {{", *lines, "}"])
-
-
-@dataclass(eq=False)
-class Program:
-    """A file at some stage of compilation. isel moves the code from `functions` to `machine`."""
-
-    target: Target
-    arrays: dict[str, LdsArray] = field(default_factory=dict)
-    functions: dict[str, Function] = field(default_factory=dict)
-    launches: list[Launch] = field(default_factory=list)
-    history: list[str] = field(default_factory=list)  # the passes run so far
-    machine: dict[str, MachineKernel] = field(default_factory=dict)
-    assembly: str = ""  # from the emitter
-    max_vgprs: int = MAX_VGPRS
-    max_sgprs: int = MAX_SGPRS
-
-    @property
-    def kernels(self) -> list[Function]:
-        return [function for function in self.functions.values() if function.group_size]
-
-    def __repr__(self) -> str:
-        items = [f"stage {self.target.name} after {' '.join(self.history)}"] if self.history else []
-        items += [f"lds {a.name}: {a.type[:-1]}[{a.size}]" for a in self.arrays.values()]
-        items += map(str, [*self.functions.values(), *self.launches])
-        if self.assembly:
-            items += [".machine", self.assembly.rstrip()]
-        elif self.machine:
-            items.append(".machine")
-            for kernel in self.machine.values():
-                items.append(f"{kernel}\n{descriptor_text(kernel.name, kernel.descriptor)}")
-        return "\n\n".join(items) + "\n"

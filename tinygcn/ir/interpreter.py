@@ -13,20 +13,11 @@ from typing import Any
 
 from tinygcn.errors import ProgramError
 from tinygcn.gcn.target import WAVE_SIZE
-from tinygcn.ir.data import (
-    UNDEF,
-    Block,
-    Constant,
-    Function,
-    Instruction,
-    Launch,
-    Program,
-    Value,
-    Variable,
-)
+from tinygcn.ir.data import UNDEF, Block, Constant, Function, Instruction, Value, Variable
 from tinygcn.ir.loops import Loop, Loops, find_loops
 from tinygcn.ir.memory import Array
 from tinygcn.ir.opcodes import ACCESSES, CONVERGENT, DIVISIONS, OPCODES, evaluate
+from tinygcn.ir.program import Launch, Program
 from tinygcn.launches import Options, Result, check_size, initial_values, name_lanes, too_many_steps
 from tinygcn.numeric import WORD
 

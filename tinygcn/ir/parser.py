@@ -4,19 +4,17 @@ from tinygcn.errors import ProgramError, unknown
 from tinygcn.gcn.target import TARGETS, Target
 from tinygcn.ir.data import (
     UNDEF,
-    Argument,
     Block,
     Constant,
     Function,
     Instruction,
-    Launch,
     LdsArray,
-    Program,
     Value,
     Variable,
     constant,
 )
 from tinygcn.ir.opcodes import ACCESSES, IDS, NUMBERS, OPCODES, QUERIES
+from tinygcn.ir.program import Argument, Launch, Program
 from tinygcn.ir.tokens import END_OF_FILE, END_OF_LINE, Tokens, is_name
 
 WORDS = {"true": constant(True), "false": constant(False), "undef": UNDEF}

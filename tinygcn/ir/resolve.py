@@ -3,8 +3,9 @@
 from tinygcn import graph
 from tinygcn.errors import ProgramError, unknown
 from tinygcn.ir.calls import callees_first
-from tinygcn.ir.data import Block, Function, Launch, Program, Value, Variable
+from tinygcn.ir.data import Block, Function, Value, Variable
 from tinygcn.ir.opcodes import IDS
+from tinygcn.ir.program import Launch, Program
 from tinygcn.ir.types import check_types, infer_types
 
 

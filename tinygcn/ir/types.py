@@ -1,10 +1,9 @@
 """Infers each variable's type from what is assigned to it, then checks every instruction."""
 
-from collections import defaultdict
-
 from tinygcn.errors import ProgramError, unknown
-from tinygcn.ir.data import UNDEF, Constant, Function, Instruction, Program, Variable, constant
+from tinygcn.ir.data import UNDEF, Constant, Function, Instruction, constant
 from tinygcn.ir.opcodes import ATOMICS, OPCODES
+from tinygcn.ir.program import Program
 
 
 def signature(instruction: Instruction, function: Function, program: Program) -> list[str]:
@@ -35,10 +34,7 @@ def choose_t(instruction: Instruction, types: list[str]) -> str:
 
 def infer_types(function: Function, program: Program) -> None:
     assignments = [instruction for instruction in function.instructions() if instruction.result]
-    users: dict[Variable, list[Instruction]] = defaultdict(list)
-    for instruction in assignments:
-        for operand in instruction.variables:
-            users[operand].append(instruction)
+    users = function.users()
     # `phi [0, a], [x, b]` takes its type from x. Only if that fails does the literal decide.
     for literals_decide in (False, True):
         pending = list(assignments)

@@ -3,9 +3,10 @@
 from tinygcn import graph
 from tinygcn.errors import ProgramError
 from tinygcn.ir.calls import arrays_used, lds_layout
-from tinygcn.ir.data import Block, Function, Instruction, LdsArray, Program, Value, Variable
+from tinygcn.ir.data import Block, Function, Instruction, LdsArray, Value, Variable
 from tinygcn.ir.loops import Loops, find_loops
 from tinygcn.ir.opcodes import ACCESSES, DIVISIONS
+from tinygcn.ir.program import Program
 from tinygcn.ir.resolve import check_blocks
 from tinygcn.ir.types import check_types
 

@@ -31,6 +31,7 @@ In LLVM: UniformityAnalysis. It also handles irreducible loops, and needs no loo
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from heapq import heappop, heappush
 
 from tinygcn import graph
@@ -38,55 +39,68 @@ from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Value
 from tinygcn.ir.loops import Edge, Loop, Loops, find_loops, nesting
 from tinygcn.ir.opcodes import ATOMICS
 
-SOURCES = dict.fromkeys(("local_id", "global_id", "lane_id"), "a lane id")
-SOURCES |= dict.fromkeys(ATOMICS, "each lane has its own turn")
 ALWAYS_UNIFORM = ("readfirstlane", "any")
+Finding = tuple[Instruction, str]  # something divergent, and the reason
+
+
+@dataclass
+class Shape:
+    """What we know of the graph."""
+
+    loops: Loops
+    frontier: dict[Block, list[Block]]  # where lanes can leave each block's part of the nest
+    home: dict[Instruction, Block]
+    definition: dict[Value, Instruction]
+    divergent_loops: set[Loop] = field(default_factory=set)  # lanes leave these at different times
 
 
 def divergence(kernel: Function) -> None:
     loops = find_loops(kernel)
     frontier = graph.frontiers(kernel.graph(), nesting(kernel, loops))
     home = {i: block for block in kernel.blocks for i in block.instructions}
-    defined_in: dict[Value, Block] = {i.result: block for i, block in home.items() if i.result}
-    users: dict[Value | None, list[Instruction]] = defaultdict(list)
-    found: list[tuple[Instruction, str]] = []  # a work list of instructions, with their reasons
+    shape, users = Shape(loops, frontier, home, kernel.definitions()), kernel.users()
     for instruction in home:
         instruction.marks.pop("divergent", None)
-        for operand in instruction.variables:
-            users[operand].append(instruction)
-        if instruction.op in SOURCES:
-            found.append((instruction, SOURCES[instruction.op]))
-        elif instruction.op == "load" and instruction.marks.get("space") == "private":
-            found.append((instruction, "each lane has its own array"))
-
-    divergent_loops: set[Loop] = set()
-    for instruction, reason in found:
+    found = [(instruction, reason) for instruction in home if (reason := as_source(instruction))]
+    for instruction, reason in found:  # a work list: it grows
         if "divergent" in instruction.marks or instruction.op in ALWAYS_UNIFORM:
             continue
         instruction.marks["divergent"] = reason
-        found += [(user, f"uses {instruction.result}") for user in users[instruction.result]]
-        if instruction.op != "br":
-            continue
-        # Lanes part here. If they can end up in different iterations of a loop, then they also
-        # part at that loop's exits, and we go on from those.
-        block = home[instruction]
-        edges = [(block, successor) for successor in block.successors]
-        loop = loops.innermost.get(block)
-        while True:
-            joins, escapes = follow_paths(edges, loop, loops, frontier)
-            phis = [phi for join in joins for phi in join.phis if picks_between_values(phi)]
-            found += [(phi, f"joins {block.name}") for phi in phis]
-            if not escapes or loop is None or loop in divergent_loops:
-                break
-            divergent_loops.add(loop)
-            reason = f"leaves loop {loop.header.name}, whose lanes part in {block.name}"
-            found += [(phi, reason) for phi in leaving_phis(loop, loops, defined_in)]
-            edges, loop = loop.exits, loop.parent
+        if instruction.result:
+            found += [(user, f"uses {instruction.result}") for user in users[instruction.result]]
+        elif instruction.op == "br":
+            found += effects_of_branch(home[instruction], shape)
 
 
-def follow_paths(
-    edges: list[Edge], loop: Loop | None, loops: Loops, frontier: dict[Block, list[Block]]
-) -> tuple[list[Block], bool]:
+def as_source(instruction: Instruction) -> str:
+    """Why it is divergent whatever its operands are, or ""."""
+    if instruction.op in ("local_id", "global_id", "lane_id"):
+        return "a lane id"
+    if instruction.op == "load" and instruction.marks["space"] == "private":
+        return "each lane has its own array"
+    return "each lane has its own turn" if instruction.op in ATOMICS else ""
+
+
+def effects_of_branch(block: Block, shape: Shape) -> Iterator[Finding]:
+    """Lanes part at the end of `block`. If some can then leave its loop, they part at its exits."""
+    edges = [(block, successor) for successor in block.successors]
+    loop = shape.loops.innermost.get(block)
+    while True:
+        joins, escapes = follow_paths(edges, loop, shape)
+        for phi in (phi for join in joins for phi in join.phis):
+            if len(set(phi.operands) - {UNDEF}) > 1:  # lanes with undef may as well have the value
+                yield phi, f"joins {block.name}"
+        if not escapes or loop is None or loop in shape.divergent_loops:
+            return
+        shape.divergent_loops.add(loop)
+        for phi in (phi for exit in dict.fromkeys(to for _, to in loop.exits) for phi in exit.phis):
+            sources = filter(None, map(shape.definition.get, phi.operands))
+            if any(shape.loops.holds(loop, shape.home[source]) for source in sources):
+                yield phi, f"leaves loop {loop.header.name}, whose lanes part in {block.name}"
+        edges, loop = loop.exits, loop.parent
+
+
+def follow_paths(edges: list[Edge], loop: Loop | None, shape: Shape) -> tuple[list[Block], bool]:
     """Follow lanes that took different `edges`, within one iteration of `loop`, until all meet.
 
     Return the blocks where lanes from different edges meet, and whether some lanes can leave the
@@ -97,7 +111,7 @@ def follow_paths(
     joins: list[Block] = []
 
     def send(origin: object, target: Block) -> None:
-        turn: float = loops.position[target]
+        turn: float = shape.loops.position[target]
         if loop and target is loop.header:  # it comes again after all of the loop's blocks
             turn = loop.span.stop - 0.5
         if target not in origins:
@@ -108,7 +122,7 @@ def follow_paths(
         send(edge, edge[1])
     while ahead:
         _, block = heappop(ahead)
-        if loop and (block is loop.header or not loops.holds(loop, block)):
+        if loop and (block is loop.header or not shape.loops.holds(loop, block)):
             return joins, bool(ahead) or block is not loop.header
         if len(origins[block]) > 1:
             joins.append(block)
@@ -116,20 +130,7 @@ def follow_paths(
             break  # every lane comes through here
         # No other party can enter this block's subtree, so leap to where it is left.
         origin = block if len(origins[block]) > 1 else next(iter(origins[block]))
-        for target in frontier[block]:
+        for target in shape.frontier[block]:
             if target is not block:
                 send(origin, target)
     return joins, False
-
-
-def picks_between_values(phi: Instruction) -> bool:
-    """undef does not count: those lanes may as well have the other lanes' value."""
-    return len(set(phi.operands) - {UNDEF}) > 1
-
-
-def leaving_phis(loop: Loop, loops: Loops, defined_in: dict[Value, Block]) -> Iterator[Instruction]:
-    """The phis through which values computed in the loop leave it."""
-    for exit in dict.fromkeys(target for _, target in loop.exits):
-        for phi in exit.phis:
-            if any(loops.holds(loop, defined_in[v]) for v in phi.operands if v in defined_in):
-                yield phi

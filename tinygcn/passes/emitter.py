@@ -23,10 +23,12 @@ In LLVM: AMDGPUAsmPrinter. It can also write the binary directly.
 from dataclasses import replace
 
 from tinygcn.errors import ProgramError
+from tinygcn.gcn.abi import ENTRY_REGISTERS, kernarg_layout
 from tinygcn.gcn.encoding import size_in_bytes
 from tinygcn.gcn.machine import VCC, MachineBlock, MachineKernel, descriptor_text
-from tinygcn.gcn.target import ENTRY_REGISTERS, WAVE_SIZE, kernarg_layout
-from tinygcn.ir.data import Function, Program
+from tinygcn.gcn.target import WAVE_SIZE
+from tinygcn.ir.data import Function
+from tinygcn.ir.program import Program
 
 BRANCH_REACH = 2**17  # bytes: a branch holds a signed 16-bit count of dwords
 

@@ -31,13 +31,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from tinygcn.gcn.abi import GROUP_ID, KERNARG_POINTER, LOCAL_ID, kernarg_layout, scratch_prologue
 from tinygcn.gcn.builder import MachineBuilder, halves
 from tinygcn.gcn.machine import (
     ALL_LANES,
     EXEC,
-    GROUP_ID,
-    KERNARG_POINTER,
-    LOCAL_ID,
     M0,
     VCC,
     MachineBlock,
@@ -45,15 +43,15 @@ from tinygcn.gcn.machine import (
     Operand,
     Register,
     is_vgpr,
-    scratch_prologue,
 )
 from tinygcn.gcn.memory_access import select_access
 from tinygcn.gcn.opcodes import exists
-from tinygcn.gcn.target import WAVE_SIZE, kernarg_layout
+from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.ir.calls import lds_layout
-from tinygcn.ir.data import UNDEF, Block, Constant, Function, Instruction, Program, Value
+from tinygcn.ir.data import UNDEF, Block, Constant, Function, Instruction, Value
 from tinygcn.ir.edit import alloca_size
 from tinygcn.ir.opcodes import ACCESSES
+from tinygcn.ir.program import Program
 from tinygcn.numeric import SIGN
 
 # For each operation: its scalar opcode, if there is one, and its vector opcode.

@@ -32,15 +32,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from tinygcn.errors import ProgramError
+from tinygcn.gcn.abi import SCRATCH_DESCRIPTOR, SCRATCH_OFFSET
 from tinygcn.gcn.flow import live_ranges, loop_depths, numbers_in
-from tinygcn.gcn.machine import (
-    SCRATCH_DESCRIPTOR,
-    SCRATCH_OFFSET,
-    VCC,
-    MachineKernel,
-    Register,
-    alignment,
-)
+from tinygcn.gcn.machine import VCC, MachineKernel, Register, alignment
 from tinygcn.gcn.ranges import FOREVER, Range, events_within, holds, overlap, unite
 from tinygcn.gcn.registers import copy_sides, find_tuples, record_allocation, renumber
 from tinygcn.gcn.spill import Spiller

@@ -13,10 +13,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from tinygcn.errors import ProgramError
+from tinygcn.gcn.abi import kernarg_layout
 from tinygcn.gcn.machine import MachineKernel
-from tinygcn.gcn.target import WAVE_SIZE, kernarg_layout
+from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.gcn.verifier import verify_code
-from tinygcn.ir.data import Launch
+from tinygcn.ir.program import Launch
 from tinygcn.launches import Options, Result, check_size, initial_values, too_many_steps
 from tinygcn.numeric import WORD, round_up
 from tinygcn.sim.decode import Code, decode

@@ -24,8 +24,9 @@ In LLVM: AMDGPUReplaceLDSUseWithPointer, since replaced by a lookup table.
 """
 
 from tinygcn.ir.calls import arrays_used, reached_from
-from tinygcn.ir.data import Function, Instruction, LdsArray, Program, constant
+from tinygcn.ir.data import Function, Instruction, LdsArray, constant
 from tinygcn.ir.edit import Builder, gather_allocas, jump, new_block, split_block, substitute
+from tinygcn.ir.program import Program
 
 
 def lds_pointers(program: Program) -> None:

@@ -13,19 +13,14 @@ Expects: SSA form, with pointers lowered. Leaves: the same.
 In LLVM: SROA and AMDGPUPromoteAlloca. They can also index registers by a variable, or use LDS.
 """
 
-from collections import defaultdict
-
-from tinygcn.ir.data import Constant, Function, Instruction, Value, Variable
+from tinygcn.ir.data import Constant, Function, Instruction, Variable
 from tinygcn.ir.ssa import build_ssa
 
 MAX_ELEMENTS = 64  # that are used; more would only be spilled again
 
 
 def promote_alloca(kernel: Function) -> None:
-    users: dict[Value, list[Instruction]] = defaultdict(list)
-    for instruction in kernel.instructions():
-        for operand in instruction.variables:
-            users[operand].append(instruction)
+    users = kernel.users()
     entry, promoted = kernel.blocks[0], False
     for alloca in [instruction for instruction in entry.instructions if instruction.op == "alloca"]:
         assert alloca.result

@@ -29,8 +29,6 @@ Expects: loop form and divergence marks. Leaves: SSA form.
 In LLVM: SimpleLoopUnswitch. It freezes a condition that may be undef.
 """
 
-from collections import defaultdict
-
 from tinygcn import graph
 from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Value
 from tinygcn.ir.edit import copy_blocks, jump, new_block
@@ -66,7 +64,7 @@ def unswitch(kernel: Function) -> None:
     build_ssa(kernel)
 
 
-def find_condition(blocks: list[Block], unsafe: set[Value | None]) -> Value | None:
+def find_condition(blocks: list[Block], unsafe: set[Value]) -> Value | None:
     instructions = [instruction for block in blocks for instruction in block.instructions]
     if any(instruction.op == "barrier" for instruction in instructions):
         return None
@@ -78,12 +76,10 @@ def find_condition(blocks: list[Block], unsafe: set[Value | None]) -> Value | No
     return None
 
 
-def maybe_undef(kernel: Function) -> set[Value | None]:
+def maybe_undef(kernel: Function) -> set[Value]:
     """The values that come from `undef`, or from memory that may be unwritten."""
-    results: dict[Value | None, list[Value | None]] = defaultdict(list)
-    for instruction in kernel.instructions():
-        unwritten = instruction.op == "load" and instruction.marks.get("space") != "global"
-        for operand in [UNDEF] if unwritten else instruction.operands:
-            results[operand].append(instruction.result)
-    starts: list[Value | None] = [UNDEF]
-    return set(graph.reachable(starts, results.__getitem__))
+    users, starts = kernel.users(), list[Value]([UNDEF])
+    for value, source in kernel.definitions().items():
+        if source.op == "load" and source.marks["space"] != "global":
+            starts.append(value)
+    return set(graph.reachable(starts, lambda v: [user.result for user in users[v] if user.result]))

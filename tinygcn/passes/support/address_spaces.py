@@ -14,11 +14,9 @@ In LLVM: InferAddressSpaces. Where it fails, LLVM uses flat addresses, which the
 out at run time; we report an error.
 """
 
-from collections import defaultdict
-
 from tinygcn.errors import ProgramError
 from tinygcn.ir.calls import arrays_used
-from tinygcn.ir.data import Function, Instruction, Value
+from tinygcn.ir.data import Function, Value
 from tinygcn.ir.edit import alloca_size
 from tinygcn.ir.opcodes import ACCESSES, ATOMICS
 
@@ -37,7 +35,6 @@ def address_spaces(kernel: Function) -> None:
 def pointer_spaces(kernel: Function) -> dict[Value, str]:
     space: dict[Value, str] = dict.fromkeys(kernel.parameters, "global")
     space |= dict.fromkeys(arrays_used([kernel]), "lds")
-    derived: dict[Value, list[Instruction]] = defaultdict(list)
     private_bytes = 0
     for result, instruction in kernel.definitions().items():
         if instruction.op == "alloca":
@@ -48,13 +45,12 @@ def pointer_spaces(kernel: Function) -> dict[Value, str]:
                 raise ProgramError(instruction.line, message)
         elif instruction.op in ("i32_at", "f32_at"):
             space[result] = "lds"
-        elif result.type.endswith("*"):
-            for operand in instruction.operands:
-                derived[operand].append(instruction)
+    users = kernel.users()
     pointers = [value for value in space if value.type.endswith("*")]
     for pointer in pointers:  # the list grows
-        for user in derived[pointer]:
-            assert user.result
+        for user in users[pointer]:
+            if not user.result or not user.result.type.endswith("*"):
+                continue
             if user.result not in space:
                 space[user.result] = space[pointer]
                 pointers.append(user.result)

@@ -23,7 +23,7 @@ In LLVM: AMDGPUAlwaysInline. LLVM can also make real calls.
 
 from tinygcn.errors import ProgramError
 from tinygcn.ir.calls import callees_first, calls
-from tinygcn.ir.data import Block, Function, Instruction, Program, Value, Variable
+from tinygcn.ir.data import Block, Function, Instruction, Value, Variable
 from tinygcn.ir.edit import (
     copy_blocks,
     gather_allocas,
@@ -32,6 +32,7 @@ from tinygcn.ir.edit import (
     split_block,
     substitute,
 )
+from tinygcn.ir.program import Program
 
 MAX_INSTRUCTIONS = 200_000  # in all kernels, after inlining
 

@@ -23,7 +23,7 @@ In LLVM: AMDGPULowerModuleLDS. It also packs by alignment, and can look addresse
 from tinygcn.errors import ProgramError
 from tinygcn.gcn.target import LDS_BYTES
 from tinygcn.ir.calls import arrays_used
-from tinygcn.ir.data import Program
+from tinygcn.ir.program import Program
 
 
 def lower_lds(program: Program) -> None:

@@ -22,7 +22,7 @@ stays a call, which resolve_features reports.
 
 from tinygcn.errors import ProgramError
 from tinygcn.ir.calls import arrays_used, reached_from
-from tinygcn.ir.data import Program
+from tinygcn.ir.program import Program
 
 
 def remove_incompatible(program: Program) -> None:
@@ -37,4 +37,5 @@ def remove_incompatible(program: Program) -> None:
         function.marks["removed"] = f"dot4 on line {lacking[0].line}"
     reached = set(reached_from(program.kernels, program))
     program.functions = {name: f for name, f in program.functions.items() if f in reached}
-    program.arrays = {array.name: array for array in arrays_used(program.functions.values())}
+    if "lower_lds" not in program.history:  # else they have addresses already
+        program.arrays = {array.name: array for array in arrays_used(program.functions.values())}

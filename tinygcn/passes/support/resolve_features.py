@@ -17,8 +17,9 @@ In LLVM: constant folding of target queries. There, a surviving call is not repo
 
 from tinygcn.errors import ProgramError
 from tinygcn.ir.calls import calls
-from tinygcn.ir.data import Instruction, Program, Value, constant
+from tinygcn.ir.data import Instruction, Value, constant
 from tinygcn.ir.edit import Builder, simplify
+from tinygcn.ir.program import Program
 
 
 def resolve_features(program: Program) -> None:
