@@ -43,7 +43,7 @@ def test_the_default_pipeline():
         "loop_form licm divergence unswitch rotate fold unroll fold unroll fold promote_alloca "
         "divide_by_constants lower_division simplify_cfg fold_offsets fold cse dce licm "
         "cluster_loads loop_form divergence structurizer annotate_uniform isel "
-        "control_flow trim_masks peephole m0_merge regalloc waitcnt hazards emitter"
+        "control_flow trim_masks m0_merge regalloc waitcnt hazards emitter"
     )
 
 

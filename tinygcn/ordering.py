@@ -21,14 +21,14 @@ NEEDS = {
     "annotate_uniform": "lower_pointers divergence",
     "isel": "lower_lds lower_pointers lower_division structurizer",
     "control_flow": "isel",
-    **dict.fromkeys(("trim_masks", "peephole", "m0_merge", "regalloc"), "control_flow"),
+    **dict.fromkeys(("trim_masks", "m0_merge", "regalloc"), "control_flow"),
     "waitcnt": "regalloc",
     "hazards": "waitcnt",
     "emitter": "hazards",
 }
 # The pass after which it is too late for one. For the others, that is isel.
 DEADLINE = {"lds_pointers": "lower_lds", "control_flow": "control_flow"}
-DEADLINE |= dict.fromkeys(("trim_masks", "peephole", "m0_merge", "regalloc"), "regalloc")
+DEADLINE |= dict.fromkeys(("trim_masks", "m0_merge", "regalloc"), "regalloc")
 DEADLINE |= dict.fromkeys(("waitcnt", "hazards", "emitter"), "emitter")
 ANALYSES = {"divergence", "structurizer", "annotate_uniform"}  # these only add marks
 

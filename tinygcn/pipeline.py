@@ -24,7 +24,6 @@ from tinygcn.passes.optional.fold_offsets import fold_offsets
 from tinygcn.passes.optional.if_convert import if_convert
 from tinygcn.passes.optional.lds_pointers import lds_pointers
 from tinygcn.passes.optional.licm import licm
-from tinygcn.passes.optional.peephole import peephole
 from tinygcn.passes.optional.promote_alloca import promote_alloca
 from tinygcn.passes.optional.rotate import rotate
 from tinygcn.passes.optional.simplify_cfg import simplify_cfg
@@ -91,7 +90,6 @@ PIPELINE: list[Pass] = [
     # Machine IR.
     control_flow,
     trim_masks,
-    peephole,
     m0_merge,
     regalloc,
     waitcnt,

@@ -43,7 +43,7 @@ def test_the_sides_of_an_if_share_a_vgpr_but_not_an_sgpr():
     assert "s_mov_b32 s4, 1; a:; s_mov_b32 s5, 2" in machine_after("regalloc", body.format("s"))
 
 
-def test_a_copy_is_not_merged_on_the_word_of_a_dead_register():
+def test_registers_that_were_equal_once_are_not_merged():
     # %s0 once equalled %s1, but by the last copy its register holds %s2.
     body = """s_mov_b32 %s0, 1; s_mov_b32 %s1, %s0; s_add_i32 %s2, %s1, 5; s_mov_b32 %s3, %s1
         loop:; s_mov_b32 %s0, %s2; s_cbranch_scc1 loop

@@ -4,9 +4,7 @@ A time is in the set if an odd number of bounds are at or below it.
 """
 
 from bisect import bisect_left, bisect_right
-from typing import TypeVar
 
-T = TypeVar("T")
 Range = list[int]
 FOREVER = 1 << 60
 
@@ -29,7 +27,7 @@ def unite(large: Range, small: Range) -> None:
         large[low:high] = [start] * (low % 2 == 0) + [end] * (high % 2 == 0)
 
 
-def events_within(live: Range, events: list[tuple[int, T]]) -> list[tuple[int, T]]:
+def events_within(live: Range, events: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """Those of the sorted (time, anything) pairs whose time is in the set."""
     cuts = [bisect_left(events, (bound,)) for bound in live]
     return [event for low, high in zip(cuts[::2], cuts[1::2]) for event in events[low:high]]

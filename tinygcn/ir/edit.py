@@ -33,6 +33,10 @@ class Builder:
         return result
 
 
+def copy(result: Variable, value: Value, line: int) -> Instruction:
+    return Instruction("copy", result, [value], line=line)
+
+
 def jump(target: Block, line: int = 0) -> Instruction:
     return Instruction("br", labels=[target], line=line)
 
@@ -71,7 +75,7 @@ def gather_allocas(function: Function) -> int:
                 allocas.append(alloca)
                 if assignments[variable] > 1:  # then it must still get this value here
                     alloca.result = array = Variable(function.fresh(variable.name), variable.type)
-                    block.instructions[k] = Instruction("copy", variable, [array], line=alloca.line)
+                    block.instructions[k] = copy(variable, array, alloca.line)
         block.instructions = [each for each in block.instructions if each.op != "alloca"]
     function.blocks[0].instructions[:0] = allocas
     return len(allocas)
@@ -80,11 +84,11 @@ def gather_allocas(function: Function) -> int:
 def copy_blocks(function: Function, blocks: list[Block], prefix: str = "") -> dict[Block, Block]:
     """Add copies that branch among themselves and assign the same variables as the originals."""
     copies = {block: new_block(function, prefix + block.name, []) for block in blocks}
-    for block, copy in copies.items():
+    for block, twin in copies.items():
         for old in block.instructions:
             new = replace(old, operands=list(old.operands), marks=dict(old.marks))
             new.labels = [copies.get(label, label) for label in old.labels]
-            copy.instructions.append(new)
+            twin.instructions.append(new)
     return copies
 
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from tinygcn import graph
 from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Value, Variable
-from tinygcn.ir.edit import remove_unreachable
+from tinygcn.ir.edit import copy, remove_unreachable
 
 
 def leave_ssa(function: Function) -> None:
@@ -18,7 +18,7 @@ def leave_ssa(function: Function) -> None:
             assert phi.result
             carrier = Variable(phi.result.name, phi.result.type)
             for value, source in zip(phi.operands, phi.labels):
-                source.instructions.insert(-1, Instruction("copy", carrier, [value], line=phi.line))
+                source.instructions.insert(-1, copy(carrier, value, phi.line))
             phi.op, phi.operands, phi.labels = "copy", [carrier], []
 
 

@@ -53,10 +53,9 @@ def verify_function(function: Function, program: Program, facts: set[str]) -> No
 
 
 def require(holds: object, where: Instruction | int, message: str) -> None:
-    if not holds and isinstance(where, Instruction):
-        raise ProgramError(where.line, f"in '{where}': {message}")
-    if not holds and isinstance(where, int):
-        raise ProgramError(where, message)
+    if not holds:
+        line, place = (where, "") if isinstance(where, int) else (where.line, f"in '{where}': ")
+        raise ProgramError(line, place + message)
 
 
 def verify_ssa(function: Function, loops: Loops, closed: bool) -> None:
@@ -86,12 +85,8 @@ def verify_ssa(function: Function, loops: Loops, closed: bool) -> None:
                 in_order = home is not at or when < position or user.op == "phi"
                 dominates = subtree[at].start in subtree[home] and in_order
                 require(dominates, user, f"'{operand}' is not assigned on every path to here")
-                if closed:
-                    require(
-                        not loops.left(home, at),
-                        user,
-                        f"'{operand}' needs a phi at its loop's exit",
-                    )
+                escapes = closed and loops.left(home, at)
+                require(not escapes, user, f"'{operand}' needs a phi at its loop's exit")
 
 
 def verify_lds(kernel: Function, program: Program) -> None:

@@ -32,6 +32,7 @@ from tinygcn.gcn.flow import Graph, loop_depths, m0_live_out, wave_graph
 from tinygcn.gcn.machine import M0, MachineBlock, MachineInstruction, MachineKernel, reads_m0
 
 MAX_CLIMB = 50  # instructions that a write moves up within its block
+Tree = dict[MachineBlock, MachineBlock]
 Write = tuple[MachineBlock, MachineInstruction]
 
 
@@ -54,10 +55,7 @@ def m0_merge(kernel: MachineKernel) -> None:
 
 
 def find_zones(
-    kernel: MachineKernel,
-    value: int,
-    dominator: dict[MachineBlock, MachineBlock],
-    frontier: Graph,
+    kernel: MachineKernel, value: int, dominator: Tree, frontier: Graph
 ) -> list[tuple[MachineBlock, list[Write]]]:
     """Group the writes of `value` by zone. Each zone comes with the block in which it starts."""
     carries_m0 = m0_live_out(kernel)
@@ -87,10 +85,7 @@ def is_clobber(instruction: MachineInstruction, value: int) -> bool:
 
 
 def merge(
-    top: MachineBlock,
-    writes: list[Write],
-    dominator: dict[MachineBlock, MachineBlock],
-    depth: dict[MachineBlock, int],
+    top: MachineBlock, writes: list[Write], dominator: Tree, depth: dict[MachineBlock, int]
 ) -> None:
     """Replace a zone's writes by one that dominates them all, in as few loops as can be."""
     first_block, survivor = writes[0]

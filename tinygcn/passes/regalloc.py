@@ -58,35 +58,19 @@ class Web:
     number: int
     members: list[int]
     live: Range
-    writes: list[tuple[int, list[int]]]  # when, and which registers then hold the same value
-
-
-def find_webs(kernel: MachineKernel, file: str) -> dict[int, Web]:
-    """At first, each register is a web of its own."""
-    webs = {n: Web(n, [n], live, []) for n, live in live_ranges(kernel, file).items()}
-    time = 1
-    for block in kernel.blocks:
-        equals: dict[int, list[int]] = {}  # registers that copies have made equal share one list
-        for instruction in block.instructions:
-            sides = copy_sides(instruction, file)
-            for k, number in enumerate(numbers_in(instruction.writes, file)):
-                group = equals.setdefault(sides[1].first + k, [sides[1].first + k]) if sides else []
-                # A register that is dead may hold something else by now, so it does not count.
-                unchanged = [n for n in group if equals[n] is group]
-                group[:] = [n for n in unchanged if holds(webs[n].live, time - 1)]
-                webs[number].writes.append((time, list(group)))
-                equals[number] = group
-                group.append(number)
-            time += 2
-    return webs
+    writes: list[tuple[int, int]]  # when, and the register that is copied, or -1
 
 
 def coalesce(kernel: MachineKernel, file: str) -> None:
-    webs, tuples, copies = find_webs(kernel, file), find_tuples(kernel, file), []
-    for block, depth in loop_depths(kernel).items():
-        for instruction in block.instructions:
-            if (sides := copy_sides(instruction, file)) and all(side.virtual for side in sides):
-                copies.append((depth, sides))
+    webs = {n: Web(n, [n], live, []) for n, live in live_ranges(kernel, file).items()}
+    tuples, copies = find_tuples(kernel, file), []
+    depths = [depth for block, depth in loop_depths(kernel).items() for _ in block.instructions]
+    for position, instruction in enumerate(kernel.instructions()):
+        sides = copy_sides(instruction, file)
+        if sides and sides[0].virtual and sides[1].virtual:
+            copies.append((depths[position], sides))
+        for k, number in enumerate(numbers_in(instruction.writes, file)):
+            webs[number].writes.append((2 * position + 1, sides[1].first + k if sides else -1))
     for _, sides in sorted(copies, key=lambda copy: -copy[0]):  # innermost loops first
         a, b = (Register(file, webs[side.first].number, side.size) for side in sides)
         if tuples[a.first] != a:  # `a` is to vanish, so it cannot be a part of something larger
@@ -99,11 +83,11 @@ def coalesce(kernel: MachineKernel, file: str) -> None:
 
 
 def interfere(a: Web, b: Web, webs: dict[int, Web]) -> bool:
-    """Is one written while the other is live, with a value that neither holds yet?"""
+    """Is one written while the other is live? A copy between them does no harm (Chaitin)."""
     small, large = sorted((a, b), key=lambda web: len(web.members))
     writes = [write for write in small.writes if holds(large.live, write[0])]
     writes += events_within(small.live, large.writes)
-    return not all(any(webs[number] in (a, b) for number in equals) for _, equals in writes)
+    return any(webs.get(source) not in (a, b) for _, source in writes)
 
 
 def merge(a: Web, b: Web, webs: dict[int, Web]) -> None:
