@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 from tinygcn.gcn.abi import ENTRY_REGISTERS
 from tinygcn.gcn.machine import MachineKernel
@@ -25,6 +26,7 @@ def read_checked(text: str, target: str | None) -> Program:
     return read(text, target)
 
 
+@lru_cache(maxsize=1)  # each launch asks again
 def read_assembly(program: Program, text: str, ours: bool = False) -> dict[str, MachineKernel]:
     """The code in `text` for the program's kernels. Ours names the source line of each line."""
     sizes = {kernel.name: kernel.group_size for kernel in program.kernels}

@@ -21,3 +21,10 @@ def test_a_barrier_in_an_irreducible_loop_that_all_lanes_walk_alike():
             "out = zeros 128  n = 3",
         )
     )
+
+
+def test_a_state_machine_gets_one_header_and_one_phi_for_each_variable():
+    kernel = after("fix_irreducible", example("kernels/tokenizer"), ["inline", "ssa"]).kernels[0]
+    outer = [loop for loop in find_loops(kernel).all if not loop.parent]
+    stems = [phi.result.name.partition(".")[0] for phi in outer[0].header.phis]
+    assert len(outer) == 1 and stems.count("word_count") == 1

@@ -25,12 +25,13 @@ In LLVM: hoistAndMergeSGPRInits, in SIFixSGPRCopies. It compares writes in pairs
 lone write in its loop.
 """
 
-from collections import defaultdict
+from collections import Counter
 
 from tinygcn import graph
 from tinygcn.gcn.flow import Graph, loop_depths, m0_live_out, wave_graph
 from tinygcn.gcn.machine import M0, MachineBlock, MachineInstruction, MachineKernel, reads_m0
 
+MAX_CONSTANTS = 16  # each takes a walk over the kernel, so only the most used are merged
 MAX_CLIMB = 50  # instructions that a write moves up within its block
 Tree = dict[MachineBlock, MachineBlock]
 Write = tuple[MachineBlock, MachineInstruction]
@@ -43,11 +44,11 @@ def m0_merge(kernel: MachineKernel) -> None:
     successors, depth = wave_graph(kernel), loop_depths(kernel)
     dominator = graph.dominators(successors)
     frontier = graph.frontiers(successors, dominator)
-    weight: dict[int, int] = defaultdict(int)  # more than 1 if there is anything to gain
+    weight = Counter[int]()
     for block, write in writes:
         if write.op == "s_mov_b32" and isinstance(write.operands[1], int):
             weight[write.operands[1]] += 1 + depth[block]
-    for value in [value for value in weight if weight[value] > 1]:
+    for value, _ in weight.most_common(MAX_CONSTANTS):
         for top, zone in find_zones(kernel, value, dominator, frontier):
             merge(top, zone, dominator, depth)
     for block in kernel.blocks:

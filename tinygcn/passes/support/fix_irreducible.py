@@ -14,7 +14,7 @@ goes to a new header, which sends the lanes on. No block is copied.
     done:                     br is.b, enter.b, enter.a
       ret                   ...
 
-A cycle that avoids the old header remains, as a loop inside the new one, and is mended in turn.
+An irreducible loop directly inside another shares its new header. Natural loops inside stay.
 
 Expects: SSA form. Leaves: only natural loops.
 In LLVM: FixIrreducible. It uses a bool for each entry where we use one integer.
@@ -25,25 +25,31 @@ from dataclasses import replace
 
 from tinygcn.ir.data import Block, Function, Instruction, Variable, constant
 from tinygcn.ir.edit import Builder, copy, jump, new_block, redirect
-from tinygcn.ir.loops import Loop, find_loops
+from tinygcn.ir.loops import Edge, Loop, find_loops
 from tinygcn.ir.ssa import build_ssa, leave_ssa
 
 
 def fix_irreducible(function: Function) -> None:
-    while (loops := find_loops(function)).irreducible:
+    outermost: dict[Loop | None, Loop] = {}
+    edges: dict[Loop, list[Edge]] = {}  # to lead through each new header
+    for loop in reversed(find_loops(function).all):
+        if not loop.natural:
+            outer = outermost[loop] = outermost.get(loop.parent, loop)
+            edges.setdefault(outer, list(loop.entries))
+            edges[outer] += [(latch, loop.header) for latch in loop.latches]
+    if edges:
         phis = {block: block.phis for block in function.blocks}
         leave_ssa(function)
-        for loop in loops.all:
-            around = loops.left(loop.header, function.blocks[0])[1:]
-            if not loop.natural and all(outer.natural for outer in around):
-                add_dispatch(function, loop, phis)
+        for each in edges.values():
+            add_dispatch(function, each, phis)
         build_ssa(function)
 
 
-def add_dispatch(function: Function, loop: Loop, phis: dict[Block, list[Instruction]]) -> None:
-    edges = [*loop.entries, *((latch, loop.header) for latch in loop.latches)]
+def add_dispatch(
+    function: Function, edges: list[Edge], phis: dict[Block, list[Instruction]]
+) -> None:
     targets = list(dict.fromkeys(target for _, target in edges))
-    selector, line = Variable(function.fresh("way"), "i32"), loop.header.terminator.line
+    selector, line = Variable(function.fresh("way"), "i32"), targets[0].terminator.line
     # A lane is bound for one entry, so the entries' phis can share the variables that take their
     # values through the new header. Each would otherwise cost a register.
     slots: dict[tuple[str, str, int], Variable] = {}
@@ -60,7 +66,7 @@ def add_dispatch(function: Function, loop: Loop, phis: dict[Block, list[Instruct
             landing.append(copy(carrier, slot, line))
         onward = new_block(function, f"enter.{target.name}", [*landing, jump(target, line)])
         if dispatch:
-            builder = Builder(function, loop.header.terminator)
+            builder = Builder(function, targets[0].terminator)
             chosen = builder.emit("eq", selector, number, name=f"is.{target.name}")
             branch = Instruction("br", None, [chosen], [onward, dispatch], line)
             onward = new_block(function, "dispatch", [*builder.instructions, branch])
