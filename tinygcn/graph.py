@@ -84,8 +84,10 @@ def frontiers(
     """For each node, the targets of the edges that leave its subtree or return to it."""
     result: dict[Node, list[Node]] = {node: [] for node in tree}
     for target, sources in predecessors({node: graph[node] for node in tree}).items():
+        done = {tree[target]}
         for node in sources:
-            while node != tree[target] and result[node][-1:] != [target]:
+            while node not in done:
+                done.add(node)
                 result[node].append(target)
                 node = tree[node]
     return result

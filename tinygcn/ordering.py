@@ -30,7 +30,7 @@ NEEDS = {
 DEADLINE = {"lds_pointers": "lower_lds", "control_flow": "control_flow"}
 DEADLINE |= dict.fromkeys(("trim_masks", "m0_merge", "regalloc"), "regalloc")
 DEADLINE |= dict.fromkeys(("waitcnt", "hazards", "emitter"), "emitter")
-ANALYSES = {"divergence", "structurizer", "annotate_uniform"}  # these only add marks
+ANALYSES = {"divergence", "structurizer", "annotate_uniform"}  # they change no code or edge
 
 
 def note_run(name: str, facts: set[str]) -> None:

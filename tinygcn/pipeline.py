@@ -49,7 +49,7 @@ from tinygcn.passes.support.waitcnt import waitcnt
 
 Pass = Callable[[Any], None]
 
-# The front: once these have run, no mistake in a program is left to report.
+# The front: once these have run, only the size of the generated code can be a fault.
 FRONT: list[Pass] = [remove_incompatible, inline, ssa, resolve_features, address_spaces, lower_lds]
 PIPELINE: list[Pass] = [
     *FRONT,

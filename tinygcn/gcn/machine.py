@@ -86,7 +86,7 @@ class MachineInstruction:
 
     @property
     def form(self) -> str:
-        return OPCODES[self.op].form
+        return OPCODES[self.op].form  # its family of encodings: salu, vop2, ds (for LDS), ...
 
     @property
     def sources(self) -> list[Operand]:
@@ -112,14 +112,14 @@ class MachineInstruction:
     def text(self, target: Target) -> str:
         words = [spelling(self.op, target), ", ".join(map(operand_text, self.operands))]
         if self.form == "buffer" and "off" not in self.operands:
-            words.append("offen")
+            words.append("offen")  # a VGPR holds the offset
         for key, value in self.modifiers.items():
             if self.op == "s_waitcnt":
                 words.append(f"{key}({value})")
             elif value:
                 words.append(f"{key}:{value}")
         if self.op.endswith("_rtn"):
-            words.append("glc")
+            words.append("glc")  # an atomic returns the old value
         return " ".join(word for word in words if word)
 
     def __repr__(self) -> str:

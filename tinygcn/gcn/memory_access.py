@@ -7,7 +7,7 @@ memory instruction adds a different selection of these by itself.
 from tinygcn.gcn.abi import SCRATCH_DESCRIPTOR
 from tinygcn.gcn.builder import MachineBuilder, halves
 from tinygcn.gcn.encoding import offset_range
-from tinygcn.gcn.machine import ALL_LANES, M0, Operand, Register, is_vgpr
+from tinygcn.gcn.machine import M0, Operand, Register, is_vgpr
 from tinygcn.numeric import WORD
 
 # For each operation: the end of its global opcode, and its LDS opcode.
@@ -56,8 +56,8 @@ def select_access(
         offset, constant = fit(builder, offset, constant, "ds")
         operands = [builder.in_vgpr(offset), *data]
         if generation == 8:  # LDS addresses are checked against m0: allow them all
-            builder.emit("s_mov_b32", M0, ALL_LANES)
-        name = lds_opcode[:-4] + returns + lds_opcode[-4:]
+            builder.emit("s_mov_b32", M0, WORD)
+        name = lds_opcode[:-4] + returns + lds_opcode[-4:]  # as in ds_add_rtn_u32
         builder.emit(name, *results, *operands, offset=constant)
     else:
         offset, constant = fit(builder, offset, constant, "buffer")

@@ -15,7 +15,7 @@ SCRATCH_BYTES = 131056  # for each lane
 class Target:
     name: str
     triple: str
-    generation: int
+    generation: int  # 8 for gfx803, 9 for gfx906
     has_dot: bool
 
 

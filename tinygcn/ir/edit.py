@@ -147,7 +147,7 @@ def simplify(function: Function, rule: Callable[[Instruction, Builder], Value | 
             block.instructions, branch = builder.instructions, block.terminator
             visited.add(block)
             if branch.op == "br" and branch.operands and isinstance(branch.operands[0], Constant):
-                never = branch.labels.pop(branch.operands.pop() == constant(True))
+                never = branch.labels.pop(1 if branch.operands.pop() == constant(True) else 0)
                 dead.update([(block, never)] if never not in branch.labels else [])
         if dead:
             remove_unreachable(function)

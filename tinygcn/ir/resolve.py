@@ -18,6 +18,8 @@ def resolve(program: Program) -> None:
         resolve_variables(function, program)
         infer_types(function, program)
         check_types(function, program)
+        if function.name.endswith(".kd") and function.name[:-3] in program.functions:
+            raise ProgramError(function.line, f"'{function.name}' would name a kernel's descriptor")
     callees_first(program)  # refuses recursion
     for launch in program.launches:
         resolve_launch(launch, program)

@@ -25,7 +25,7 @@ A reason names what to look at next: `uses` a value, `joins` the sides of a bloc
 source: a bool that is uniform in a loop can be divergent where it is tested after the loop.
 
 Expects: loop form, in which a value leaves a loop only through a phi. Leaves: a `divergent` mark
-on each such instruction. A pass that rewires an edge makes the marks stale.
+on each such instruction. Any pass that changes the IR erases them.
 In LLVM: UniformityAnalysis. It also handles irreducible loops, and needs no loop form.
 """
 
@@ -48,7 +48,7 @@ class Shape:
     """What we know of the graph."""
 
     loops: Loops
-    frontier: dict[Block, list[Block]]  # where lanes can leave each block's part of the nest
+    frontier: dict[Block, list[Block]]  # the ways out of each block's subtree in `nesting`
     home: dict[Instruction, Block]
     definition: dict[Value, Instruction]
     divergent_loops: set[Loop] = field(default_factory=set)  # lanes leave these at different times
@@ -123,12 +123,13 @@ def follow_paths(edges: list[Edge], loop: Loop | None, shape: Shape) -> tuple[li
     while ahead:
         _, block = heappop(ahead)
         if loop and (block is loop.header or not shape.loops.holds(loop, block)):
-            return joins, bool(ahead) or block is not loop.header
+            all_go_round = block is loop.header and not ahead
+            return joins, not all_go_round
         if len(origins[block]) > 1:
             joins.append(block)
         if not ahead:
             break  # every lane comes through here
-        # No other party can enter this block's subtree, so leap to where it is left.
+        # Lanes enter a subtree only at its root, so it holds no join: leap to its ways out.
         origin = block if len(origins[block]) > 1 else next(iter(origins[block]))
         for target in shape.frontier[block]:
             if target is not block:

@@ -38,8 +38,6 @@ def emitter(program: Program) -> None:
     entries = []
     for number, function in enumerate(program.kernels):
         kernel, name = program.machine[function.name], function.name
-        if name.removesuffix(".kd") in program.machine and name.endswith(".kd"):
-            raise ProgramError(function.line, f"'{name}' names another kernel's descriptor")
         check_branches(kernel)
         lines += ["", ".text", f".globl {name}", ".p2align 8", f".type {name},@function"]
         lines += [str(with_local_labels(kernel, f".L{number}_")), f".size {name}, .-{name}"]

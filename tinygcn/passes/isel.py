@@ -4,7 +4,7 @@ A wave has two units. The scalar unit computes one result for the wave, in SGPRs
 computes one for each lane, in VGPRs. So:
 
 - A uniform i32 or pointer lives in SGPRs, a divergent one in VGPRs.
-- There is no scalar float arithmetic, so a computed f32 lives in a VGPR even when uniform.
+- There is no scalar float arithmetic, so a sum of floats lives in a VGPR even when uniform.
 - A bool is a *lane mask*: an SGPR pair with a bit for each lane. The bits of inactive lanes mean
   nothing, except that a uniform bool is all ones or all zeros.
 
@@ -23,7 +23,7 @@ SCC and vcc carry a value only within the few instructions selected for one oper
 gcn/builder.py makes the operands legal, and gcn/memory_access.py selects loads and stores.
 
 Expects: structurized kernels, with pointers and division lowered. Leaves: machine IR over virtual
-registers, with pseudo-instructions for branches and for merging masks.
+registers, with the pseudo-instructions that end gcn/opcodes.py for branches and masks.
 In LLVM: SIISelLowering, SIFixSGPRCopies and PHIElimination. It matches whole trees of operations.
 """
 
@@ -31,6 +31,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from tinygcn.errors import ProgramError
 from tinygcn.gcn.abi import GROUP_ID, KERNARG_POINTER, LOCAL_ID, kernarg_layout, scratch_prologue
 from tinygcn.gcn.builder import MachineBuilder, halves
 from tinygcn.gcn.machine import (
@@ -103,7 +104,7 @@ class Selection:
         return self.operands[value]
 
 
-Pattern = Callable[[Selection, Instruction], bool]  # selects an instruction, or returns False
+Pattern = Callable[[Selection, Instruction], bool]  # a student's: did it select this one?
 
 
 def isel(program: Program, patterns: Sequence[Pattern] = ()) -> None:
@@ -251,8 +252,10 @@ def select_special(builder: MachineBuilder, op: str, sources: list[Operand]) -> 
         case "sendmsg":
             builder.emit("s_mov_b32", M0, builder.in_sgpr(sources[0]))
             builder.emit("s_sendmsg", "sendmsg(MSG_INTERRUPT)")
-        case _:  # lds_address, i32_at and f32_at only change a value's type
+        case "lds_address" | "i32_at" | "f32_at":  # only the type changes
             return halves(sources[0])[0]
+        case _:
+            raise ProgramError(builder.line, f"isel has no instruction for '{op}'")
     return 0
 
 
@@ -260,7 +263,7 @@ def emit_test(state: Selection, test: Instruction, mask: Register, as_mask: bool
     """Make a test. A divergent one goes to `mask`; a uniform one to SCC, unless `as_mask`."""
     builder, sources = state.builder, [state.operand(operand) for operand in test.operands]
     if test.op == "any":
-        builder.emit("s_and_b64", VCC, sources[0], EXEC)  # inactive lanes must not count
+        builder.emit("s_and_b64", VCC, sources[0], EXEC)  # SCC: is an active lane's bit set?
     elif "divergent" in test.marks:
         builder.emit_legal(f"v_cmp_{COMPARES[test.op]}", [mask], sources)
         return mask
@@ -317,7 +320,8 @@ def new_carrier(kernel: MachineKernel, phi: Instruction) -> Register:
 def feed_phis(state: Selection, block: Block, nested: list[Block]) -> None:
     """Write the carriers of the successors' phis, while exec still holds this block's lanes."""
     builder = state.builder
-    # The wave can reach a block by a way that no lane takes, so an SGPR carrier starts here.
+    # The wave can reach a block by a way that no lane takes, and so past every write of an SGPR
+    # carrier. `implicit_def` starts its live range here, in the parent; it costs no instruction.
     for child in nested:
         for phi in child.phis:
             may_be_unset = "waits" in child.marks or is_merged(phi) or UNDEF in phi.operands

@@ -38,7 +38,7 @@ Write = tuple[MachineBlock, MachineInstruction]
 
 
 def m0_merge(kernel: MachineKernel) -> None:
-    writes = [(b, i) for b in kernel.blocks for i in b.instructions if M0 in i.operands[:1]]
+    writes = [(b, i) for b in kernel.blocks for i in b.instructions if M0 in i.writes]
     if not writes:
         return
     successors, depth = wave_graph(kernel), loop_depths(kernel)
@@ -101,7 +101,7 @@ def merge(
         meets_chain_at |= dict.fromkeys(path, meets_chain_at[path[-1]])
     common = max(meets_chain_at[block] for block, _ in writes)
     home = min(chain[common:], key=depth.__getitem__)
-    doomed = {write for _, write in writes[home is first_block :]}
+    doomed = {write for _, write in (writes[1:] if home is first_block else writes)}
     for block in dict.fromkeys(block for block, _ in writes):
         block.instructions = [each for each in block.instructions if each not in doomed]
     if home is not first_block:

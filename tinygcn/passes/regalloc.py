@@ -109,13 +109,13 @@ def allocate(
         ranges = live_ranges(kernel, file)
         busy = [[0, FOREVER] if n in reserved else ranges.get(n, []) for n in range(limit)]
         tuples = list(dict.fromkeys(find_tuples(kernel, file).values()))
-        # Ranges pack best in order of their start, the wide ones first.
+        # Spill temporaries go first, then wide tuples; the rest pack best in order of their start.
         tuples.sort(key=lambda each: (each.first < first_temporary, -each.size, ranges[each.first]))
         numbers, homeless = assign(tuples, ranges, busy)
         if not homeless:
             renumber(kernel, file, numbers.__getitem__)
             return
-        # Some must lose, so let the dearest choose first, and leave room for the spill code.
+        # Some must lose, so let the dearest choose first, and leave two free for spill code.
         costs = spill_costs(kernel, file, ranges)
         cost = {each: max(costs[n] for n in each.numbers) for each in tuples}
         tuples.sort(key=lambda each: (each.first < first_temporary, -cost[each]))

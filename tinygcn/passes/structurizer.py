@@ -5,7 +5,8 @@ after the other, while the lanes of the other side are *parked*: switched off, a
 that belongs to their target. So the wave needs an order of blocks in which it comes by every
 parked lane. It gets one without copying or adding a block:
 
-1. Lay out the nesting tree in preorder. Loops are then contiguous; only latches jump backward.
+1. Lay out the dominator tree in preorder, with what follows a loop hung from its header. Loops are
+   then contiguous, and only latches jump backward.
 2. A divergent edge parks its lanes, unless they go round a loop or to the very next block. A
    uniform edge is a plain jump, unless it would pass a block where other lanes may be waiting.
 3. Whenever exec may be empty, the wave skips to the next block where lanes may be waiting.
@@ -20,9 +21,10 @@ parked lane. It gets one without copying or adding a block:
     yes:                    join:  !depth(0)  !parent(entry)  !waits(all)
       br join
 
-On a block, `waits` says that it has a mask, prepared at the end of its `parent`; `all` means that
-every lane of the parent will come, so the mask is just a saved exec. `if_empty` and `then` say
-where to skip to from the block's top and from its end. `depth` indents the listing.
+On a branch, `parks` names the targets whose lanes wait, and `then` where the wave goes on if no
+lane is left. A block that `waits` has a mask, prepared at the end of its `parent`; with `all`,
+every lane of the parent will come, so the mask is just a saved exec. `if_empty` is where to skip if
+none came. `depth` indents the listing.
 
 Expects: one `ret`, loop form and divergence marks. Leaves: the order and these marks.
 In LLVM: UnifyLoopExits, StructurizeCFG and SIAnnotateControlFlow. They reshape the graph with
@@ -112,13 +114,13 @@ def park_lanes(
 
         if "divergent" in branch.marks:
             goes_round = any(position[target] <= here for target in block.successors)
-            last_to_stay = here if goes_round else here + 1
+            farthest_jump = here if goes_round else here + 1
         else:
-            last_to_stay = waiting[0] if waiting else len(position)
-        parked = [target for target in block.successors if position[target] > last_to_stay]
+            farthest_jump = waiting[0] if waiting else len(position)
+        parked = [target for target in block.successors if position[target] > farthest_jump]
         for target in parked:
             heappush(waiting, position[target])
-            for loop in loops.left(block, target)[-1:]:
+            for loop in loops.left(block, target)[-1:]:  # the outermost that it leaves, if any
                 again |= position[target] not in waiting_after[loop]
                 waiting_after[loop].add(position[target])
         if parked:

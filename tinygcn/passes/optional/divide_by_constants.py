@@ -44,9 +44,10 @@ def divide(builder: Builder, x: Value, divisor: int, bits: int) -> Value:
     emit, shift = builder.emit, divisor.bit_length() - 1
     if divisor.bit_count() == 1:
         return emit("lshr", x, shift)
-    multiplier = -(-(1 << 32 + shift) // divisor)
-    if multiplier * divisor - (1 << 32 + shift) < 1 << shift + 32 - bits:
+    scale = 2 ** (32 + shift)
+    multiplier = scale // divisor + 1
+    if multiplier * divisor - scale < scale >> bits:
         return emit("lshr", emit("umulh", x, multiplier), shift)
     # That was not precise enough. One more bit makes the multiplier 33 bits long: add x for it.
-    high = emit("umulh", x, -(-(1 << 33 + shift) // divisor))
+    high = emit("umulh", x, 2 * scale // divisor + 1)
     return emit("lshr", emit("add", emit("lshr", emit("sub", x, high), 1), high), shift)

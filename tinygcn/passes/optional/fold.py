@@ -65,7 +65,7 @@ def rewrite(instruction: Instruction, definition: dict[Value, Instruction]) -> b
     op, operands = instruction.op, instruction.operands
     inner = definition.get(operands[0]) if operands else None
     if op in ("br", "select") and inner and inner.op == "not":
-        instruction.operands = [inner.operands[0], *operands[:0:-1]]
+        instruction.operands = [inner.operands[0], *reversed(operands[1:])]
         instruction.labels.reverse()
         return True
     if len(operands) != 2:

@@ -76,7 +76,7 @@ def split(value: Value, definition: dict[Value, Instruction], depth: int) -> tup
 
 
 def build(term: Term, builder: Builder) -> Value:
-    if isinstance(term, Constant) or not isinstance(term, tuple):
+    if isinstance(term, Constant) or not isinstance(term, tuple):  # a Constant is a tuple too
         return term
     op, left, right = term
     return builder.emit(op, build(left, builder), build(right, builder), name="offset")

@@ -2,7 +2,7 @@
 
 If LDS is laid out before inlining, an array that a func names needs the same address in every
 kernel. After this pass the func names only a four-byte slot, which holds the array's address.
-Each kernel that can reach the func owns the array, and has lane 0 fill the slot in on entry.
+Each kernel that can reach the func owns the array. Its first lane fills the slot, before a barrier.
 
     before                  after
     lds big: i32[9000]      ...

@@ -1,4 +1,4 @@
-"""Shortens the mask code that control_flow writes without looking at its neighbours.
+"""Shortens control_flow's mask code, and drops the barriers of a group that is one wave.
 
     before                         after
       v_cmp_gt_i32 vcc, 9, v0        v_cmp_gt_i32 vcc, 9, v0

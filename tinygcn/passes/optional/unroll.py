@@ -72,7 +72,7 @@ def count_trips(loop: Loop, blocks: list[Block], most: int) -> int:
         condition = known.get(latch.terminator.operands[0])
         if not isinstance(condition, Constant):
             return 0
-        if latch.successors[condition != constant(True)] is not loop.header:
+        if latch.successors[0 if condition == constant(True) else 1] is not loop.header:
             return trips
         source = latch
     return 0

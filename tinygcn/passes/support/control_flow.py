@@ -4,15 +4,15 @@ Until now a branch has said where each lane goes. The hardware has one program c
 wave, and exec, with a bit for each lane that is switched on. To *park* lanes is to move their
 bits from exec to the mask of the block that they wait for; there they *rejoin*.
 
-    before                                                  after
-    entry:  !lanes(then join)  !parks(join)  !then(join)      v_cmp_gt_i32 vcc, 9, v0
-      v_cmp_gt_i32 vcc, 9, v0                                 s_mov_b64 %s[0:1], exec
-      branch_lanes vcc, then, join                            s_and_b64 exec, exec, vcc
-    then:  !lanes(join)                                       s_cbranch_execz join
-      v_mov_b32 v0, 0                                       then:
-      jump join                                               v_mov_b32 v0, 0
-    join:  !parent(entry)  !waits(all)                      join:
-                                                              s_mov_b64 exec, %s[0:1]
+    before                                                 after
+    entry:  !lanes(yes join)  !parks(join)  !then(join)      v_cmp_gt_i32 vcc, 9, v0
+      v_cmp_gt_i32 vcc, 9, v0                                s_mov_b64 %s[0:1], exec
+      branch_lanes vcc, yes, join                            s_and_b64 exec, exec, vcc
+    yes:  !lanes(join)                                       s_cbranch_execz join
+      v_mov_b32 v0, 0                                      yes:
+      jump join                                              v_mov_b32 v0, 0
+    join:  !parent(entry)  !waits(all)                     join:
+                                                             s_mov_b64 exec, %s[0:1]
 
 With exec empty, vector instructions do nothing but scalar ones still run: they could load from a
 junk address, send a message or loop for ever. So the wave then skips to where lanes may wait.
@@ -105,7 +105,7 @@ def rejoin(state: Lowering, block: MachineBlock) -> None:
 
 
 def merge_mask(state: Lowering, result: Operand, old: Operand, new: Operand) -> None:
-    """A compare writes 0 for inactive lanes, so take only the active lanes' bits from it."""
+    """Take the active lanes' bits from `new`, and keep the other lanes' bits from `old`."""
     if isinstance(new, int):
         state.emit("s_or_b64" if new else "s_andn2_b64", result, old, EXEC)
         return
@@ -167,7 +167,7 @@ def split_lanes(state: Lowering, condition: Operand, targets: list[str], parked:
     # It can as well make the opposite test, if that is the side we need.
     writers = [each for each in state.blocks[-1].instructions if condition in each.writes]
     compare = writers[-1] if condition == VCC and writers and writers[-1].form == "vopc" else None
-    if compare and (recorded or staying) == targets[1:]:
+    if compare and (recorded or staying) == targets[1:]:  # only the false side is needed
         compare.op, true_for = OPCODES[compare.op].opposite, targets[1]
         compare.name = compare.name and f"!{compare.name}"
     for target in recorded:
@@ -178,4 +178,4 @@ def split_lanes(state: Lowering, condition: Operand, targets: list[str], parked:
         state.emit("s_or_b64", state.masks[target], state.masks[target], lanes)
     for target in staying:
         state.emit("s_and_b64" if target == true_for else "s_andn2_b64", EXEC, EXEC, condition)
-    return "".join(staying)
+    return staying[0] if staying else ""

@@ -57,10 +57,10 @@ def add_dispatch(
     for number, target in reversed(list(enumerate(targets))):
         notes[target], landing = [copy(selector, constant(number), line)], []
         seen = Counter[str]()
-        for carrier in (
-            phi.variables[0] for phi in phis[target] if "*" not in phi.operands[0].type
-        ):
-            seen[stem := carrier.name.partition(".")[0]] += 1
+        carriers = [phi.variables[0] for phi in phis[target]]
+        for carrier in (each for each in carriers if "*" not in each.type):  # spaces may differ
+            stem = carrier.name.partition(".")[0]
+            seen[stem] += 1
             slot = slots.setdefault((stem, carrier.type, seen[stem]), Variable(stem, carrier.type))
             notes[target].append(copy(slot, carrier, line))
             landing.append(copy(carrier, slot, line))

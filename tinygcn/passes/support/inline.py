@@ -22,16 +22,9 @@ In LLVM: AMDGPUAlwaysInline. LLVM can also make real calls.
 """
 
 from tinygcn.errors import ProgramError
+from tinygcn.ir import edit
 from tinygcn.ir.calls import callees_first, calls
-from tinygcn.ir.data import Block, Function, Instruction, Value, Variable
-from tinygcn.ir.edit import (
-    copy_blocks,
-    gather_allocas,
-    jump,
-    remove_unreachable,
-    split_block,
-    substitute,
-)
+from tinygcn.ir.data import Block, Function, Value, Variable
 from tinygcn.ir.program import Program
 
 MAX_INSTRUCTIONS = 200_000  # in all kernels, after inlining
@@ -44,8 +37,8 @@ def inline(program: Program) -> None:
             for position, call in reversed(list(enumerate(block.instructions))):
                 if call.op == "call" and program.functions[call.callee].blocks:
                     inline_call(kernel, block, position, program.functions[call.callee])
-        remove_unreachable(kernel)
-        gather_allocas(kernel)
+        edit.remove_unreachable(kernel)
+        edit.gather_allocas(kernel)
     program.functions = {n: f for n, f in program.functions.items() if f.group_size or not f.blocks}
 
 
@@ -64,22 +57,22 @@ def check_size(program: Program) -> None:
 
 def inline_call(kernel: Function, block: Block, position: int, callee: Function) -> None:
     call = block.instructions[position]
-    rest = split_block(kernel, block, position + 1)
+    rest = edit.split_block(kernel, block, position + 1)
     block.instructions.pop()
     variables = [*callee.parameters, *(i.result for i in callee.instructions() if i.result)]
     own = {old: Variable(kernel.fresh(old.name), old.type) for old in dict.fromkeys(variables)}
     values: dict[Value, Value] = {old: new for old, new in own.items()}
-    copies = list(copy_blocks(kernel, callee.blocks, prefix=f"{callee.name}.").values())
+    twins = list(edit.copy_blocks(kernel, callee.blocks, prefix=f"{callee.name}.").values())
     for parameter, argument in zip(callee.parameters, call.operands):
-        block.instructions.append(Instruction("copy", own[parameter], [argument], line=call.line))
-    block.instructions.append(jump(copies[0], call.line))
-    for copy in copies:
-        substitute(copy.instructions, values)
-        for instruction in copy.instructions:
+        block.instructions.append(edit.copy(own[parameter], argument, call.line))
+    block.instructions.append(edit.jump(twins[0], call.line))
+    for twin in twins:
+        edit.substitute(twin.instructions, values)
+        for instruction in twin.instructions:
             instruction.result = instruction.result and own[instruction.result]
-        if copy.terminator.op == "ret":
-            ret = copy.instructions.pop()
+        if twin.terminator.op == "ret":
+            ret = twin.instructions.pop()
             if call.result:
                 ret.op, ret.result = "copy", call.result
-                copy.instructions.append(ret)
-            copy.instructions.append(jump(rest, ret.line))
+                twin.instructions.append(ret)
+            twin.instructions.append(edit.jump(rest, ret.line))
