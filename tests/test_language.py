@@ -129,3 +129,8 @@ def test_a_mistake_in_a_launch(launch, message):
 )
 def test_a_mistake_in_a_file(text, message):
     assert message in error_of(tinygcn.compile, text)[1]
+
+
+def test_random_integers_are_floored_between_any_bounds():
+    text = wrap("ret", launch="out = random 200, -0.5, 1.5  n = 0")
+    assert set(tinygcn.interpret(text)[0].buffers["out"]) == {-1, 0, 1}

@@ -111,7 +111,8 @@ def resolve_launch(launch: Launch, program: Program) -> None:
         if argument.type.endswith("*") == (argument.kind == "scalar"):
             needs = "a buffer, such as 'zeros 64'" if argument.kind == "scalar" else "one number"
             raise ProgramError(line, f"'{name}' is {argument.type}, so it needs {needs}")
-        if "i32" in argument.type and any(isinstance(each, float) for each in argument.numbers):
+        exact = [n for n in argument.numbers if argument.kind != "random" or abs(n) >= 2**32]
+        if "i32" in argument.type and any(isinstance(each, float) for each in exact):
             raise ProgramError(line, f"'{name}' is {argument.type}, so it needs whole numbers")
     if missing := [name for name in types if name not in given]:
         raise ProgramError(launch.line, f"the launch gives no value for '{missing[0]}'")

@@ -4,8 +4,6 @@ The language lets a variable be assigned many times. So a pass that rewires the 
 mend phis: it calls `leave_ssa`, copies and redirects as it likes, and calls `build_ssa`.
 """
 
-from collections import defaultdict
-
 from tinygcn import graph
 from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Value, Variable
 from tinygcn.ir.edit import copy, remove_unreachable
@@ -45,20 +43,22 @@ def place_phis(
         for block in function.blocks
     }
     crossing, live_in, _ = graph.liveness(function.graph(), accesses)
-    assigned: dict[Variable, list[tuple[Block, int]]] = defaultdict(list)
+    bit = {variable: 1 << position for position, variable in enumerate(crossing)}
+    assigned, line = dict.fromkeys(function.blocks, 0), {}  # sets of variables, as bits
     for block in function.blocks:
         for instruction in block.instructions:
-            if instruction.result:
-                assigned[instruction.result].append((block, instruction.line))
-    phis: dict[Block, dict[Variable, Instruction]] = {block: {} for block in function.blocks}
-    for position, variable in enumerate(crossing):
-        bit = 1 << position
-        for block, line in assigned[variable]:  # a phi is an assignment too: the list grows
-            for join in frontier[block]:
-                if live_in[join] & bit and variable not in phis[join]:
-                    phis[join][variable] = Instruction("phi", variable, line=line)
-                    assigned[variable].append((join, line))
-    return phis
+            if instruction.result in bit:
+                assigned[block] |= bit[instruction.result]
+                line[instruction.result] = instruction.line
+    placed = dict.fromkeys(function.blocks, 0)
+    while assigned:
+        block, variables = assigned.popitem()
+        for join in frontier[block]:
+            if (meeting := variables & live_in[join]) and meeting & ~placed[join]:
+                placed[join] |= meeting
+                assigned[join] = assigned.get(join, 0) | meeting  # a phi is an assignment too
+    met = {block: [crossing[k] for k in graph.members(bits)] for block, bits in placed.items()}
+    return {b: {v: Instruction("phi", v, line=line[v]) for v in met[b]} for b in met}
 
 
 def rename(
