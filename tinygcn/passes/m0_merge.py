@@ -18,7 +18,7 @@ and one right before `s_sendmsg` costs an `s_nop` as well.
 For one constant, a *clobber* is a write of anything else. A *zone* is a part of the dominator
 tree inside which no path crosses a clobber. All of a zone's writes become one, in their nearest
 common dominator, and that one leaves any loop that lies wholly in the zone. m0 belongs to the
-wave, so all this is on the wave's graph.
+wave, so all this is on the wave's graph. Last, each survivor moves up within its block.
 
 Expects: machine IR with real branches. Leaves: the same, with fewer writes of m0.
 In LLVM: hoistAndMergeSGPRInits, in SIFixSGPRCopies. It compares writes in pairs, and leaves a

@@ -9,7 +9,7 @@ Each load under way holds a register, so a batch is bounded. Nothing moves past 
 or a wave operation.
 
 Expects: SSA form. Leaves: the same.
-In LLVM: the machine scheduler, which weighs latency against occupancy for every instruction.
+In LLVM: the machine scheduler. It weighs latency against occupancy for every instruction.
 """
 
 from tinygcn.ir.data import Function, Instruction, Variable

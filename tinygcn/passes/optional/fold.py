@@ -12,7 +12,7 @@ after inlining, is what makes the trip counts of many GPU loops known.
 Float operations are folded only when all operands are constants: `x + 0.0` is not x if x is -0.
 
 Expects: kernels in SSA form. Leaves: the same, without branches on constants.
-In LLVM: InstCombine and SCCP, with thousands of rules where we have twenty.
+In LLVM: InstCombine and SCCP. They have thousands of rules.
 """
 
 from tinygcn.gcn.target import WAVE_SIZE

@@ -16,7 +16,7 @@ and choosing afterwards is cheaper than switching lanes off and on.
 Only harmless arithmetic may run in lanes that did not ask for it: no load, and no division.
 
 Expects: SSA form. Leaves: the same.
-In LLVM: SimplifyCFG, where it folds two-entry phis.
+In LLVM: SimplifyCFG. There this is called folding two-entry phis.
 """
 
 from dataclasses import replace

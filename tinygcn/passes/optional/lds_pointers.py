@@ -20,7 +20,7 @@ That needs a branch in the kernel's first block, where every `alloca` must stay.
 split after the last of them, once they are gathered ahead of whatever stood between.
 
 Expects: a program before lower_lds. Leaves: funcs that name only slots; not SSA form.
-In LLVM: AMDGPUReplaceLDSUseWithPointer, since replaced by a lookup table.
+In LLVM: AMDGPUReplaceLDSUseWithPointer. Today LLVM uses a lookup table instead.
 """
 
 from tinygcn.ir.calls import arrays_used, reached_from

@@ -18,7 +18,7 @@ With exec empty, vector instructions do nothing but scalar ones still run: they 
 junk address, send a message or loop for ever. So the wave then skips to where lanes may wait.
 
 Expects: machine IR from isel, with the structurizer's marks. Leaves: real branches.
-In LLVM: SILowerControlFlow, and SILowerI1Copies for the merging of masks.
+In LLVM: SILowerControlFlow and SILowerI1Copies. They lower only ifs, elses and loops.
 """
 
 from dataclasses import dataclass, field
