@@ -1,6 +1,5 @@
 """Drives headless Chromium through the DevTools protocol, over a pair of pipes."""
 
-import base64
 import json
 import os
 import select
@@ -93,6 +92,3 @@ class Browser:
             event = {"key": key, "modifiers": 8 * shift, "windowsVirtualKeyCode": code}
             self.call("Input.dispatchKeyEvent", type=type, **event)
         self.settle()
-
-    def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))

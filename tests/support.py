@@ -73,6 +73,11 @@ def wrap(body, group=64, launch="out = range 64  n = 3", top=""):
     return f"{top}{kernel}\nlaunch k {{ {launch} }}\n"
 
 
+def as_file(text):
+    """A whole file as it is, or a body wrapped in one."""
+    return text if "kernel" in text else wrap(text)
+
+
 def machine_stage(body, history=("isel", "control_flow"), target="gfx803", group=128):
     """A printed stage around some machine code."""
     ending = "" if "s_endpgm" in body else "\ns_endpgm"
@@ -86,10 +91,9 @@ def machine_stage(body, history=("isel", "control_flow"), target="gfx803", group
 
 def after(name, text, first=(), **settings):
     """The program once the pass has run, after just what it needs and the passes in `first`."""
-    text = text if "kernel" in text else wrap(text)
     needed = {need for each in [*first, name] for need in needed_before(each)}
     passes = [each for each in MINIMAL if each in needed and each not in first]
-    return tinygcn.transform(text, passes=[*passes, *first, name], **settings)
+    return tinygcn.transform(as_file(text), passes=[*passes, *first, name], **settings)
 
 
 def ops(program):
@@ -111,7 +115,7 @@ def machine_after(name, body, target="gfx803", group=128, **settings):
 def assert_right(text, **settings):
     """Every stage gives the interpreter's results, on both targets."""
     for target in TARGETS:
-        report = tinygcn.check(text if "kernel" in text else wrap(text), target=target, **settings)
+        report = tinygcn.check(as_file(text), target=target, **settings)
         assert report.verdict == "right", f"{report.culprit}: {report.message}"
 
 

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 import tinygcn
-from tests.support import machine_stage, wrap
+from tests.support import as_file, machine_stage
 from tinygcn.pipeline import STOCK, describe, needed_before
 
 
@@ -33,8 +33,7 @@ def apply(name, before, target):
     if "isel" in first:
         program = tinygcn.transform(machine_stage(text, first, target), passes=[name])
     else:
-        text = text if "kernel" in text else wrap(text)
-        program = tinygcn.transform(text, passes=[*first, name], target=target)
+        program = tinygcn.transform(as_file(text), passes=[*first, name], target=target)
     if program.machine:
         output = program.assembly or str(program.machine["k"]).partition("\n")[2]
     else:

@@ -1,6 +1,5 @@
 """Runs a launch on a program at any stage: IR in the interpreter, the rest in the simulator."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -11,11 +10,8 @@ from tinygcn.ir.interpreter import interpret
 from tinygcn.ir.program import Launch, Program
 from tinygcn.launches import Options, Result
 from tinygcn.pipeline import FRONT, run_passes
-from tinygcn.sim.simulator import simulate
-from tinygcn.sim.state import Step, Wave
+from tinygcn.sim.simulator import Watch, simulate
 from tinygcn.stages import read, split_lines
-
-Watch = Callable[[Wave, Step], None] | None
 
 
 def read_checked(text: str, target: str | None) -> Program:

@@ -8,10 +8,10 @@ from typing import Any
 from tinygcn.commands.common import compile_text, opened, settings_from
 from tinygcn.errors import ProgramError, UsageError
 from tinygcn.gcn.machine import MachineKernel
-from tinygcn.gcn.target import WAVE_SIZE, resources
+from tinygcn.gcn.target import resources, waves_in
 from tinygcn.ir.program import Launch, Program
 from tinygcn.launches import Options, Result, initial_values
-from tinygcn.numeric import round_up, shortest
+from tinygcn.numeric import shortest
 from tinygcn.running import loadable, read_assembly, read_checked, run_launch, with_room
 from tinygcn.sim.simulator import simulate
 from tinygcn.sim.state import Step, Wave
@@ -51,8 +51,7 @@ def choose_launches(program: Program, arguments: Namespace) -> list[Launch]:
         launches = [launches[arguments.launch - 1]]
     most = 1
     for launch in launches:
-        lanes = round_up(program.functions[launch.kernel].group_size, WAVE_SIZE)
-        most = max(most, launch.groups * lanes // WAVE_SIZE)
+        most = max(most, launch.groups * waves_in(program.functions[launch.kernel].group_size))
     if not 0 <= arguments.wave < most:
         raise UsageError(f"there is no wave {arguments.wave}: the last is {most - 1}")
     return launches

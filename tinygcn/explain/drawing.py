@@ -15,6 +15,7 @@ from string import Template
 
 from tinygcn.gcn.flow import lane_graph, wave_graph
 from tinygcn.gcn.machine import MachineKernel
+from tinygcn.gcn.opcodes import PSEUDO_BRANCHES
 from tinygcn.graph import depth_first
 from tinygcn.ir.data import Function
 
@@ -55,7 +56,7 @@ def branches(function: Function | MachineKernel) -> tuple[dict[str, list[str]], 
         graph = {b.name: [each.name for each in b.successors] for b in function.blocks}
         return graph, {b.name for b in function.blocks if "divergent" in b.terminator.marks}
     ops = {b.label: {each.op for each in b.instructions} for b in function.blocks}
-    has_pseudos = any(each & {"jump", "branch_scc", "branch_lanes"} for each in ops.values())
+    has_pseudos = any(each & PSEUDO_BRANCHES for each in ops.values())
     edges = lane_graph(function) if has_pseudos else wave_graph(function)
     graph = {block.label: [each.label for each in edges[block]] for block in edges}
     return graph, {label for label in ops if ops[label] & LANE_BRANCHES}

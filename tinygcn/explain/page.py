@@ -12,8 +12,8 @@ from typing import Any
 from tinygcn.commands.common import guarded
 from tinygcn.explain.drawing import function_svg, template
 from tinygcn.gcn.flow import live_ranges
-from tinygcn.gcn.machine import EXEC, SPECIAL_NAMES, Register
-from tinygcn.gcn.target import MAX_VGPRS, WAVE_SIZE, occupancy, resources
+from tinygcn.gcn.machine import SPECIAL_NAMES, Register
+from tinygcn.gcn.target import MAX_VGPRS, occupancy, resources, waves_in
 from tinygcn.ir.data import Function
 from tinygcn.ir.program import Launch, Program
 from tinygcn.launches import Options
@@ -22,7 +22,7 @@ from tinygcn.pipeline import CORE, STOCK, Pass
 from tinygcn.running import loadable, read_checked, run_after_source
 from tinygcn.settings import Settings, prepare
 from tinygcn.sim.state import Step, Wave
-from tinygcn.sim.trace import mask_text, observe, written_text
+from tinygcn.sim.trace import mask_text, observe, writes
 from tinygcn.stages import split_lines
 
 MAX_LINES = 2000  # of the program at each stage
@@ -126,7 +126,7 @@ def machine_code(program: Program, source: Program, name: str) -> Facts:
 
 def record(program: Program, source: Program, launch: Launch, options: Options) -> Facts:
     """Run a launch, and keep the start of each of its first waves."""
-    count = launch.groups * len(range(0, program.functions[launch.kernel].group_size, WAVE_SIZE))
+    count = launch.groups * waves_in(program.functions[launch.kernel].group_size)
     waves: list[list[Facts]] = [[] for _ in range(min(count, MAX_WAVES))]
     limit, lengths = MAX_ISSUES * 4 // max(len(waves), 4), Counter[int]()
 
@@ -134,10 +134,8 @@ def record(program: Program, source: Program, launch: Launch, options: Options) 
         lengths[wave.number] += 1
         if wave.number < len(waves) and lengths[wave.number] <= limit:
             issue = observe(wave, step)
-            wrote = {str(each): written_text(issue, each) for each in issue.written if each != EXEC}
-            wrote |= {} if issue.scc is None else {"scc": f"{issue.scc:d}"}
             lanes = mask_text(issue.exec, issue.lanes)
-            waves[wave.number].append({"next": wave.pc, "exec": lanes, "wrote": wrote})
+            waves[wave.number].append({"next": wave.pc, "exec": lanes, "wrote": writes(issue)})
 
     run_after_source(program, source, launch, options, watch)
     return {"kernel": launch.kernel, "count": count, "waves": waves, "lengths": lengths}

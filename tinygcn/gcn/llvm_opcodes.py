@@ -55,12 +55,11 @@ def add_scalar_rows() -> None:
     row("s_or_saveexec_b64", "saveexec", "q=q", operator.or_, scc="nonzero")
     row("s_andn2_saveexec_b64", "saveexec", "q=q", lambda a, exec: a & ~exec, scc="nonzero")
     row("s_movk_i32", "salu", "u=u", lambda k: signed(k, 16))
-    add = with_16_bits(operator.add, "i")
     row(
         "s_addk_i32",
         "salu",
         "u=u",
-        lambda k, d: add(signed(d), k),
+        lambda k, d: signed(d) + signed(k, 16),
         scc="overflow",
         accumulates=True,
     )

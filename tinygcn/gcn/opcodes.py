@@ -163,6 +163,7 @@ row("s_nop", "control", "u")
 row("s_sendmsg", "control", "x")
 
 # Pseudo-instructions, from isel. control_flow replaces all but the last, which regalloc drops.
+PSEUDO_BRANCHES = {"jump", "branch_scc", "branch_lanes"}
 row("jump", "pseudo", "x")  # the active lanes go to a block
 row("branch_scc", "pseudo", "xx")  # all of them to the first block if SCC is set, else the second
 row("branch_lanes", "pseudo", "qxx")  # those in the mask to the first, the others to the second

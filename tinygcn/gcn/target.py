@@ -25,11 +25,15 @@ TARGETS = {
 }
 
 
+def waves_in(group_size: int) -> int:
+    return round_up(group_size, WAVE_SIZE) // WAVE_SIZE
+
+
 def occupancy(vgprs: int, sgprs: int, lds_bytes: int, group_size: int) -> int:
     """How many waves a SIMD can hold at once: more waves hide more memory latency."""
     by_vgprs = MAX_VGPRS // round_up(max(vgprs, 1), 4)
     by_sgprs = 10 - sum(sgprs > step for step in (80, 88, 100))
-    waves = round_up(group_size, WAVE_SIZE) // WAVE_SIZE
+    waves = waves_in(group_size)
     groups = min(LDS_BYTES // max(lds_bytes, 1), 40 // waves, 16 if waves > 1 else 40)
     return min(by_vgprs, by_sgprs, round_up(groups * waves, 4) // 4)
 

@@ -13,10 +13,10 @@ from tinygcn.gcn.machine import (
     alignment,
     is_literal,
 )
-from tinygcn.gcn.opcodes import COUNTERS, OPCODES, exists
+from tinygcn.gcn.opcodes import COUNTERS, OPCODES, PSEUDO_BRANCHES, exists
 from tinygcn.gcn.target import LDS_BYTES, SCRATCH_BYTES
 
-PSEUDO_BRANCHES = ("jump", "branch_scc", "branch_lanes", "s_endpgm")
+BLOCK_ENDS = {*PSEUDO_BRANCHES, "s_endpgm"}
 
 
 def verify_kernel(kernel: MachineKernel, history: list[str]) -> None:
@@ -27,7 +27,7 @@ def verify_kernel(kernel: MachineKernel, history: list[str]) -> None:
         for instruction in block.instructions[: block.body_size]:
             lowered_by = "regalloc" if instruction.op == "implicit_def" else "control_flow"
             is_last = instruction is block.instructions[-1]
-            if instruction.form == "branch" or (instruction.op in PSEUDO_BRANCHES and not is_last):
+            if instruction.form == "branch" or (instruction.op in BLOCK_ENDS and not is_last):
                 raise fault(instruction, "a branch must come at the end of its block")
             if instruction.form == "pseudo" and lowered_by in history:
                 raise fault(instruction, f"a pseudo-instruction is left after {lowered_by}")
@@ -47,7 +47,7 @@ def verify_kernel(kernel: MachineKernel, history: list[str]) -> None:
 
 def verify_plan(block: MachineBlock, named: dict[str, MachineBlock]) -> None:
     """What control_flow relies on: a pseudo-branch, and a mask for the lanes that it parks."""
-    if not block.instructions or block.instructions[-1].op not in PSEUDO_BRANCHES:
+    if not block.instructions or block.instructions[-1].op not in BLOCK_ENDS:
         raise ProgramError(0, f"the block {block.label} must end in a pseudo-branch or s_endpgm")
     branch, marks = block.instructions[-1], block.marks
     targets = [operand for operand in branch.operands if isinstance(operand, str)]

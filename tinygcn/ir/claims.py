@@ -33,8 +33,7 @@ def check_scalar_load(frame: Frame, load: Instruction) -> None:
 
 def check_plan(frame: Frame, branch: Instruction) -> None:
     """The wave, going by the structurizer's marks, must come by every lane that waits."""
-    block, named = frame.block, {each.name: each for each in frame.function.blocks}
-    position = {each: number for number, each in enumerate(frame.function.blocks)}
+    block, named, position = frame.block, frame.named, frame.position
     frame.visitors[block] = frame.lanes
     expects_all = block.marks.get("waits") == "all"
     if expects_all and frame.visitors.get(named[block.marks["parent"]]) != frame.lanes:

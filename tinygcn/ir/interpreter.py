@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from tinygcn.errors import ProgramError
@@ -64,6 +65,14 @@ class Frame:
     call: Instruction | None = None
     returned: dict[int, Any] = field(default_factory=dict)
     visitors: dict[Block, Lanes] = field(default_factory=dict)  # for ir/claims.py
+
+    @cached_property
+    def position(self) -> dict[Block, int]:
+        return {block: number for number, block in enumerate(self.function.blocks)}
+
+    @cached_property
+    def named(self) -> dict[str, Block]:
+        return {block.name: block for block in self.function.blocks}
 
     def stack(self) -> list[Frame]:
         """This call, and those that it is inside."""
@@ -192,7 +201,7 @@ def run_function(frame: Frame) -> Generator[Frame | tuple[Instruction, Place], N
 def turn(block: Block, frame: Frame, loops: Loops) -> float:
     """When a block's turn comes. Lanes back at a header wait for the rest of that iteration."""
     if "depth" in block.marks:
-        return frame.function.blocks.index(block)  # the structurizer has chosen the order
+        return frame.position[block]  # the structurizer has chosen the order
     loop = loops.innermost.get(block)
     if loop and loop.header is block and loop in frame.iterations:
         return loop.span.stop - 0.5 - loop.span.start / (2 * len(loops.order))  # inner ones first
@@ -286,9 +295,10 @@ def execute(frame: Frame, instruction: Instruction) -> Column:
     if op in ("i32_at", "f32_at"):
         starts = {address: frame.read(array, [0])[0] for address, array in enumerate(arrays)}
         return [starts.get(address) for address in columns[0]]
-    if op in ("lane_id", "local_id", "global_id"):
-        first = (op != "lane_id") * wave.first + (op == "global_id") * group.number * group.size
-        return [first + lane for lane in frame.lanes]
+    firsts = {"lane_id": 0, "local_id": wave.first}
+    firsts["global_id"] = group.number * group.size + wave.first
+    if op in firsts:
+        return [firsts[op] + lane for lane in frame.lanes]
     facts = {"group_id": group.number, "group_size": group.size, "wave_size": WAVE_SIZE}
     return [facts.get(op, group.program.target.has_dot)] * count
 

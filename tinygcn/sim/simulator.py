@@ -15,7 +15,7 @@ from typing import Any
 from tinygcn.errors import ProgramError
 from tinygcn.gcn.abi import kernarg_layout
 from tinygcn.gcn.machine import MachineKernel
-from tinygcn.gcn.target import WAVE_SIZE
+from tinygcn.gcn.target import WAVE_SIZE, waves_in
 from tinygcn.gcn.verifier import verify_code
 from tinygcn.ir.program import Launch
 from tinygcn.launches import Options, Result, check_size, initial_values, too_many_steps
@@ -38,6 +38,7 @@ PRELOADS = {
     **{f"system_sgpr_workgroup_{what}": 1 for what in ("id_x", "id_y", "id_z", "info")},
     "system_sgpr_private_segment_wavefront_offset": 1,
 }
+Watch = Callable[[Wave, Step], None] | None  # sees each instruction once it has run
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Run:
     kernel: MachineKernel
     code: Code
     options: Options
-    watch: Callable[[Wave, Step], None] | None  # sees each instruction once it has run
+    watch: Watch
     memory: Memory
     kernarg: int = 0
     issued: int = 0
@@ -57,7 +58,7 @@ def simulate(
     kernel: MachineKernel,
     launch: Launch,
     options: Options,
-    watch: Callable[[Wave, Step], None] | None = None,
+    watch: Watch = None,
     check_waits: bool = True,
     check_hazards: bool = True,
 ) -> Result:
@@ -112,7 +113,7 @@ def start_wave(run: Run, group: int, first_lane: int, lds: Memory) -> Wave:
     formats: dict[str, Any] = FORMATS
     scalars = {kind: sgprs.cast(format) for kind, format in formats.items()}
     vectors = {k: {n: view.cast(formats[k]) for n, view in vgprs.items()} for k in "uif"}
-    number = group * round_up(kernel.group_size, WAVE_SIZE) // WAVE_SIZE + first_lane // WAVE_SIZE
+    number = group * waves_in(kernel.group_size) + first_lane // WAVE_SIZE
     size = min(WAVE_SIZE, kernel.group_size - first_lane)
     wave = Wave(kernel, number, size, run.memory, lds, scalars, vectors)
     scratch_offset = 1024 * (1 + number)

@@ -51,8 +51,13 @@ def written_text(issue: Issue, register: Register) -> str:
     return " ".join(map(word_text, words))
 
 
+def writes(issue: Issue) -> dict[str, str]:
+    """What it wrote, by register. exec is left out: it is shown for every instruction."""
+    texts = {str(each): written_text(issue, each) for each in issue.written if each != EXEC}
+    return texts if issue.scc is None else texts | {"scc": f"{issue.scc:d}"}
+
+
 def changes_text(issue: Issue) -> str:
-    changes = [f"{each} = {written_text(issue, each)}" for each in issue.written if each != EXEC]
-    changes += [] if issue.scc is None else [f"scc = {issue.scc:d}"]
+    changes = [f"{register} = {text}" for register, text in writes(issue).items()]
     name = f"{issue.instruction.name}: " if issue.instruction.name and changes else ""
     return name + ", ".join(changes)
