@@ -7,8 +7,9 @@ import pdb
 import sys
 from pathlib import Path
 
-from tinygcn.pipeline import run_passes, units
-from tinygcn.settings import Settings, prepare
+from tinygcn.pipeline import units
+from tinygcn.tools.driver import drive
+from tinygcn.tools.settings import Settings, prepare
 
 
 def enter(run_pass, unit):
@@ -17,7 +18,7 @@ def enter(run_pass, unit):
 
 path, name = sys.argv[1:]
 program, passes = prepare(Path(path).read_text(encoding="utf-8"), Settings(stop_after=name))
-for _ in run_passes(program, passes[:-1]):
+for _ in drive(program, passes[:-1]):
     pass
 for unit in units(program, passes[-1].__name__):
     pdb.runcall(enter, passes[-1], unit)

@@ -22,11 +22,12 @@ import tinygcn
 from tests import shapes
 from tests.support import KERNELS, ROOT, TARGETS, chip_flags, expected, llvm, outcome
 from tinygcn.gcn.target import occupancy, resources
-from tinygcn.launches import Options
-from tinygcn.llvm_ir import llvm_ir
-from tinygcn.pipeline import FRONT, PIPELINE, is_needed
-from tinygcn.running import loadable, run_launch
+from tinygcn.pipeline import PIPELINE
+from tinygcn.sim.launches import Options
 from tinygcn.sim.simulator import simulate
+from tinygcn.tools.catalog import FRONT, is_needed
+from tinygcn.tools.llvm_ir import llvm_ir
+from tinygcn.tools.running import loadable, run_launch
 
 
 def is_control(instruction):

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from tests.generator import generate
 from tinygcn import ProgramError, Settings
-from tinygcn.checker import check_passes
-from tinygcn.launches import Options
+from tinygcn.sim.launches import Options
+from tinygcn.tools.checker import check_passes
 
 
 def settings_for(seed):

@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 import tinygcn
-from tinygcn.pipeline import MINIMAL, needed_before
+from tinygcn import pipeline
+from tinygcn.tools.ordering import needed_before
 
+MINIMAL = [each.__name__ for each in pipeline.MINIMAL]
 ROOT = Path(__file__).parent.parent
 KERNELS = sorted((ROOT / "examples/kernels").glob("*.tir"))
 TRAPS = sorted((ROOT / "examples/traps").glob("*.tir"))

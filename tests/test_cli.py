@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.support import ROOT, example, tool, wrap
-from tinygcn.cli import main
+from tinygcn.tools.cli import main
 
 SAXPY = str(ROOT / "examples/kernels/saxpy.tir")
 

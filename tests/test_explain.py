@@ -13,9 +13,9 @@ import tinygcn
 from tests import shapes
 from tests.browser import Browser
 from tests.support import KERNELS, ROOT, example
-from tinygcn.cli import main
-from tinygcn.explain.drawing import function_svg
-from tinygcn.pipeline import CORE
+from tinygcn.tools.catalog import CORE
+from tinygcn.tools.cli import main
+from tinygcn.tools.explain.drawing import function_svg
 
 VIEWS = ["passes", "graph", "divergence", "source", "registers", "wave"]
 # Lane k goes round the loop k + 1 times. Only temporal divergence makes `last` divergent.

@@ -8,9 +8,8 @@ import pytest
 import tinygcn
 from tests import fuzz
 from tests.generator import generate
-from tests.support import TRAPS
+from tests.support import MINIMAL, TRAPS
 from tests.test_planted_bugs import planted
-from tinygcn.pipeline import MINIMAL
 
 JUNK = [
     *"{}[](),:=*#!-%;\n\x00é",

@@ -21,11 +21,11 @@ from tests.support import (
     wrap,
 )
 from tinygcn.gcn.encoding import size_in_bytes
-from tinygcn.launches import Options
-from tinygcn.llvm_ir import llvm_ir
-from tinygcn.pipeline import FRONT
-from tinygcn.running import read_assembly, run_launch
+from tinygcn.sim.launches import Options
 from tinygcn.sim.simulator import simulate
+from tinygcn.tools.catalog import FRONT
+from tinygcn.tools.llvm_ir import llvm_ir
+from tinygcn.tools.running import read_assembly, run_launch
 
 MODES = {"default": {}, "O0": {"optimize": False}, "smallest": SMALLEST}
 every_file = pytest.mark.parametrize("path", KERNELS + TRAPS, ids=lambda path: path.stem)

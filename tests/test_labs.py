@@ -8,8 +8,8 @@ from glob import glob
 import pytest
 
 from tests.support import ROOT
-from tinygcn.cli import main
-from tinygcn.commands import check
+from tinygcn.tools.cli import main
+from tinygcn.tools.commands import check
 
 PASS_MARKS = {
     "divergence": lambda yours, stock: yours["uniform_values"] >= 0.95 * stock["uniform_values"],

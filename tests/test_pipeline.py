@@ -12,6 +12,7 @@ from tests import shapes
 from tests.benchmark import code_figures
 from tests.support import (
     KERNELS,
+    MINIMAL,
     ROOT,
     TARGETS,
     TRAPS,
@@ -21,8 +22,9 @@ from tests.support import (
     outcome,
     wrap,
 )
-from tinygcn.ordering import check_order
-from tinygcn.pipeline import MINIMAL, PIPELINE, STOCK, is_needed, label_runs
+from tinygcn.pipeline import PIPELINE
+from tinygcn.tools.catalog import STOCK, is_needed, label_runs
+from tinygcn.tools.ordering import check_order
 
 NAMES = [each.__name__ for each in PIPELINE]
 OPTIONAL = [name for name in dict.fromkeys(NAMES) if not is_needed(name)]

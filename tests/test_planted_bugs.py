@@ -11,7 +11,7 @@ from tinygcn.gcn import flow
 from tinygcn.ir import opcodes
 from tinygcn.passes import regalloc
 from tinygcn.passes.optional import fold
-from tinygcn.pipeline import STOCK
+from tinygcn.tools.catalog import STOCK
 
 
 def planted(name, old, new):
@@ -212,14 +212,14 @@ BUGS = {
     ),
     "a load is speculated": (
         "if_convert",
-        "is_harmless(instruction.op)",
+        "is_speculatable(instruction.op)",
         "True",
         GUARDED.replace("{}", "load out[k]"),
         {},
     ),
     "a division is speculated": (
         "if_convert",
-        "is_harmless(instruction.op)",
+        "is_speculatable(instruction.op)",
         "True",
         GUARDED.replace("lt k, 64", "ne k, 0").replace("{}", "udiv n, k"),
         {},

@@ -4,9 +4,9 @@ import pytest
 
 import tinygcn
 from tests.support import wrap
-from tinygcn.launches import Options
-from tinygcn.running import read_assembly
+from tinygcn.sim.launches import Options
 from tinygcn.sim.simulator import simulate
+from tinygcn.tools.running import read_assembly
 
 ARGUMENTS = "s_load_dwordx2 s[2:3], s[0:1], 0; s_waitcnt lgkmcnt(0); v_lshlrev_b32 v1, 2, v0"
 LOAD, STORE = "global_load_dword v2, v1, s[2:3]", "global_store_dword v1, v2, s[2:3]"

@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Any
 
 from tinygcn.errors import ProgramError, UsageError
 from tinygcn.ir.program import Program
-from tinygcn.pipeline import PIPELINE, run_passes
-from tinygcn.settings import Settings, prepare
+from tinygcn.pipeline import PIPELINE
+from tinygcn.tools.driver import drive
+from tinygcn.tools.settings import Settings, prepare
 
 if TYPE_CHECKING:
-    from tinygcn.checker import Report
-    from tinygcn.launches import Result
+    from tinygcn.sim.launches import Result
+    from tinygcn.tools.checker import Report
 
 __all__ = ["PIPELINE", "ProgramError", "Settings", "UsageError"]
 __all__ += ["check", "compile", "interpret", "run", "transform"]
@@ -29,7 +30,7 @@ __all__ += ["check", "compile", "interpret", "run", "transform"]
 def transform(text: str, **settings: Any) -> Program:
     """The program after its passes, as objects. `passes=[]` only reads it."""
     program, passes = prepare(text, Settings(**settings))
-    for _ in run_passes(program, passes):
+    for _ in drive(program, passes):
         pass
     return program
 
@@ -42,8 +43,8 @@ def compile(text: str, **settings: Any) -> str:
 
 def interpret(text: str, target: str | None = None, max_steps: int | None = None) -> list[Result]:
     """Run each launch in the interpreter."""
-    from tinygcn.launches import Options
-    from tinygcn.running import read_checked, run_launch
+    from tinygcn.sim.launches import Options
+    from tinygcn.tools.running import read_checked, run_launch
 
     program, options = read_checked(text, target), Options(max_steps or Options.max_steps)
     return [run_launch(program, launch, options) for launch in program.launches]
@@ -51,8 +52,8 @@ def interpret(text: str, target: str | None = None, max_steps: int | None = None
 
 def run(text: str, max_steps: int | None = None, **settings: Any) -> list[Result]:
     """Interpret each launch, to catch run-time errors, and then simulate the compiled code."""
-    from tinygcn.launches import Options
-    from tinygcn.running import read_checked, run_after_source
+    from tinygcn.sim.launches import Options
+    from tinygcn.tools.running import read_checked, run_after_source
 
     program, options = transform(text, **settings), Options(max_steps or Options.max_steps)
     source = read_checked(text, program.target.name)
@@ -61,7 +62,7 @@ def run(text: str, max_steps: int | None = None, **settings: Any) -> list[Result
 
 def check(text: str, max_steps: int | None = None, **settings: Any) -> Report:
     """Run the launches after every pass, and name the first pass that goes wrong."""
-    from tinygcn.checker import check_passes
-    from tinygcn.launches import Options
+    from tinygcn.sim.launches import Options
+    from tinygcn.tools.checker import check_passes
 
     return check_passes(text, Settings(**settings), Options(max_steps or Options.max_steps))

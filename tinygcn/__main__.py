@@ -1,5 +1,5 @@
 import sys
 
-from tinygcn.cli import main
+from tinygcn.tools.cli import main
 
 sys.exit(main())

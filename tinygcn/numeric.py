@@ -1,6 +1,6 @@
-"""32-bit arithmetic on Python's numbers, for the interpreter, the folder and the simulator.
+"""32-bit arithmetic on Python's numbers, for the interpreter, constant folding and the simulator.
 
-Float functions return a double that is right once it is rounded to f32.
+A float function returns a double that is right once it is rounded to f32.
 """
 
 import math
@@ -9,29 +9,42 @@ from array import array
 
 WORD = 0xFFFFFFFF
 SIGN = 0x80000000
+SMALLEST_NORMAL = 2.0**-126  # an f32 closer to zero than this is *denormal*
 
 
 def signed(value: int, bits: int = 32) -> int:
-    half = 1 << bits - 1
-    return (value + half & 2 * half - 1) - half
+    """The low bits of `value`, read in two's complement."""
+    modulus = 1 << bits
+    value %= modulus
+    return value - modulus if 2 * value >= modulus else value
 
 
 def round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple
+    return value + -value % multiple
+
+
+def to_f32(value: float) -> float:
+    return array("f", [value])[0]
 
 
 def float_bits(value: float) -> int:
-    return array("I", array("f", [value]).tobytes())[0]
+    as_bytes = array("f", [value]).tobytes()
+    return array("I", as_bytes)[0]
 
 
 def bits_float(bits: int) -> float:
-    return float(struct.unpack("f", struct.pack("I", bits))[0])
+    as_bytes = struct.pack("I", bits)
+    return array("f", as_bytes)[0]
 
 
 def shortest(value: float) -> float:
     """The number with the fewest digits that reads back as the same f32."""
-    candidates = (float(f"{value:.{digits}g}") for digits in range(1, 10))
-    return next((near for near in candidates if float_bits(near) == float_bits(value)), value)
+    bits = float_bits(value)
+    for digits in range(1, 10):
+        near = float(f"{value:.{digits}g}")
+        if float_bits(near) == bits:
+            return near
+    return value
 
 
 def fma(a: float, b: float, c: float) -> float:
@@ -41,37 +54,94 @@ def fma(a: float, b: float, c: float) -> float:
     """
     product = a * b
     total = product + c
-    if (total - product == c and total - c == product) or not math.isfinite(total):
+    is_exact = total - product == c and total - c == product
+    if is_exact or not math.isfinite(total):
         return total
-    if total / math.ulp(total) % 2:
+
+    last_bit = total / math.ulp(total) % 2
+    if last_bit:
         return total
-    return math.nextafter(total, math.copysign(math.inf, math.fsum((product, c, -total))))
+    error = math.fsum((product, c, -total))
+    return math.nextafter(total, math.copysign(math.inf, error))
 
 
 def fmin(a: float, b: float) -> float:
-    """The smaller; a NaN loses, and -0 is below +0."""
-    return a if a < b or b != b or (a == b and math.copysign(1, a) < 0) else b
+    """The smaller. A NaN loses, and -0 is below +0."""
+    if a < b or math.isnan(b):
+        return a
+    if a == b and math.copysign(1, a) < 0:
+        return a
+    return b
 
 
 def fmax(a: float, b: float) -> float:
     return -fmin(-a, -b)
 
 
-def reciprocal(a: float) -> float:
-    return 1 / a if a else math.copysign(math.inf, a)
-
-
 def square_root(a: float) -> float:
     return math.sqrt(a) if a >= 0 else math.nan
 
 
+def divide(a: float, b: float) -> float:
+    """a * (1 / b), in the steps that lower_division takes."""
+    near_one = to_f32(chip_reciprocal(mantissa(b)))
+    reciprocal = scale(near_one, -exponent(b))
+    return a * to_f32(reciprocal)
+
+
+def mantissa(a: float) -> float:
+    """a is mantissa(a) * 2^exponent(a), with the mantissa's magnitude from 0.5 up to 1."""
+    return math.frexp(a)[0]
+
+
+def exponent(a: float) -> int:
+    return math.frexp(a)[1]
+
+
+def scale(a: float, power: int) -> float:
+    """a * 2^power. A power beyond 300 takes every f32 to zero or to infinity, as 300 does."""
+    power = max(-300, min(power, 300))
+    return math.ldexp(a, power)
+
+
 def to_signed(a: float) -> int:
-    return int(max(-SIGN, min(SIGN - 1, a))) if a == a else 0
+    if math.isnan(a):
+        return 0
+    return int(max(-SIGN, min(a, SIGN - 1)))
 
 
 def to_unsigned(a: float) -> int:
-    return int(min(WORD, a)) if a > 0 else 0
+    return int(min(a, WORD)) if a > 0 else 0
 
 
 def dot4(a: int, b: int, c: int) -> int:
-    return c + sum(signed(a >> shift, 8) * signed(b >> shift, 8) for shift in (0, 8, 16, 24))
+    for shift in (0, 8, 16, 24):
+        c += signed(a >> shift, 8) * signed(b >> shift, 8)
+    return c
+
+
+# The chip's four transcendental instructions take a denormal for zero, going in and coming out.
+
+
+def flush(a: float) -> float:
+    return a * 0.0 if abs(a) < SMALLEST_NORMAL else a
+
+
+def chip_reciprocal(a: float) -> float:
+    if flush(a) == 0:
+        return math.copysign(math.inf, a)
+    return flush(1 / a)
+
+
+def chip_root(a: float) -> float:
+    return square_root(flush(a))
+
+
+def chip_exp2(a: float) -> float:
+    return math.inf if a >= 128 else flush(2.0**a)
+
+
+def chip_log2(a: float) -> float:
+    if flush(a) == 0:
+        return -math.inf
+    return math.log2(a) if a > 0 else math.nan

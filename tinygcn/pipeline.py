@@ -1,15 +1,11 @@
-"""The list of passes, and the one loop that runs them. ordering.py says what a list must obey."""
+"""The lists of passes, and the loop that runs one of them."""
 
-import gc
-import sys
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from tinygcn import graph
 from tinygcn.ir.program import Program
-from tinygcn.ordering import NEEDS, check_order, facts_after
+from tinygcn.passes.contracts import contract_of
+from tinygcn.passes.control_flow import control_flow
 from tinygcn.passes.divergence import divergence
 from tinygcn.passes.emitter import emitter
 from tinygcn.passes.isel import isel
@@ -22,7 +18,6 @@ from tinygcn.passes.optional.divide_by_constants import divide_by_constants
 from tinygcn.passes.optional.fold import fold
 from tinygcn.passes.optional.fold_offsets import fold_offsets
 from tinygcn.passes.optional.if_convert import if_convert
-from tinygcn.passes.optional.lds_pointers import lds_pointers
 from tinygcn.passes.optional.licm import licm
 from tinygcn.passes.optional.promote_alloca import promote_alloca
 from tinygcn.passes.optional.rotate import rotate
@@ -33,7 +28,6 @@ from tinygcn.passes.optional.unswitch import unswitch
 from tinygcn.passes.regalloc import regalloc
 from tinygcn.passes.structurizer import structurizer
 from tinygcn.passes.support.address_spaces import address_spaces
-from tinygcn.passes.support.control_flow import control_flow
 from tinygcn.passes.support.fix_irreducible import fix_irreducible
 from tinygcn.passes.support.hazards import hazards
 from tinygcn.passes.support.inline import inline
@@ -49,10 +43,39 @@ from tinygcn.passes.support.waitcnt import waitcnt
 
 Pass = Callable[[Any], None]
 
-# The front: once these have run, only the size of the generated code can be a fault.
-FRONT: list[Pass] = [remove_incompatible, inline, ssa, resolve_features, address_spaces, lower_lds]
+# -O0: only what correctness needs.
+MINIMAL: list[Pass] = [
+    remove_incompatible,
+    inline,
+    ssa,
+    resolve_features,
+    address_spaces,
+    lower_lds,
+    lower_pointers,
+    unify_exits,
+    fix_irreducible,
+    lower_division,
+    loop_form,
+    divergence,
+    structurizer,
+    isel,
+    control_flow,
+    regalloc,
+    waitcnt,
+    hazards,
+    emitter,
+]
+
+# The default: the same, with optimizations between.
 PIPELINE: list[Pass] = [
-    *FRONT,
+    # Reduce the file to kernels in SSA form, and report every error in it.
+    remove_incompatible,
+    inline,
+    ssa,
+    resolve_features,
+    address_spaces,
+    lower_lds,
+    # Simplify, and leave one return and only loops that have one entry.
     lower_pointers,
     fold,
     promote_alloca,
@@ -60,7 +83,7 @@ PIPELINE: list[Pass] = [
     simplify_cfg,
     if_convert,
     fix_irreducible,
-    # Loops.
+    # Optimize loops. Unrolling an outer loop can make an inner loop's trip count known.
     loop_form,
     licm,
     divergence,
@@ -72,6 +95,7 @@ PIPELINE: list[Pass] = [
     unroll,
     fold,
     promote_alloca,
+    # Expand what the hardware lacks, and clean up after that.
     divide_by_constants,
     lower_division,
     simplify_cfg,
@@ -81,98 +105,36 @@ PIPELINE: list[Pass] = [
     dce,
     licm,
     cluster_loads,
-    # From lanes to waves.
+    # From lanes to waves: decide what is uniform and where lanes wait, and choose instructions.
     loop_form,
     divergence,
     structurizer,
     annotate_uniform,
     isel,
-    # Machine IR.
+    # Machine IR: exec masks, then registers.
     control_flow,
     trim_masks,
     m0_merge,
     regalloc,
+    # What the hardware does not check by itself, and the assembly.
     waitcnt,
     hazards,
     emitter,
 ]
-OFF_BY_DEFAULT: list[Pass] = [lds_pointers]
-CORE = ("divergence", "structurizer", "isel", "m0_merge", "regalloc", "emitter")
-STOCK = {each.__name__: each for each in PIPELINE + OFF_BY_DEFAULT}
-
-# These take the Program. Any other pass takes one Function or, after isel, one MachineKernel.
-WHOLE_PROGRAM = "remove_incompatible lds_pointers inline resolve_features lower_lds isel emitter"
 
 
-def is_needed(name: str) -> bool:
-    """Is it one of the passes that correctness needs? Those make up -O0."""
-    return name != "m0_merge" and ".optional." not in STOCK[name].__module__
-
-
-def minimal_pipeline() -> list[str]:
-    """-O0: the last run of each needed pass."""
-    names = [each.__name__ for each in PIPELINE]
-    return [name for k, name in enumerate(names) if is_needed(name) and name not in names[k + 1 :]]
-
-
-MINIMAL = minimal_pipeline()
-
-
-def describe(name: str) -> tuple[str, str]:
-    """A pass's one-line lesson and its counterpart in LLVM, from its module's docstring."""
-    text = sys.modules[STOCK[name].__module__].__doc__ or ""
-    counterpart = " ".join(text.partition("In LLVM: ")[2].split()).partition(". ")[0]
-    return text.partition("\n")[0], counterpart.removesuffix(".")
-
-
-def needed_before(name: str) -> list[str]:
-    """The fewest passes that let `name` run, in the pipeline's order."""
-    needed = graph.reachable([name], lambda each: NEEDS.get(each, "").split())[1:]
-    return [each for each in MINIMAL if each in needed]
-
-
-def label_runs(names: list[str]) -> list[str]:
-    """`fold` for a pass's first run, `fold:2` for its second."""
-    counts = [names[: position + 1].count(name) for position, name in enumerate(names)]
-    return [name if count == 1 else f"{name}:{count}" for name, count in zip(names, counts)]
-
-
-def run_passes(program: Program, passes: list[Pass]) -> Iterator[tuple[str, float]]:
-    """Run the passes in order. After each, yield its label and the seconds it took."""
-    names = [each.__name__ for each in passes]
-    check_order(program.history, names)
-    for run_pass, name, label in zip(passes, names, label_runs(names)):
-        start = time.perf_counter()
-        with collector_paused():
-            for unit in units(program, name):
-                run_pass(unit)
-        before = facts_after(program.history)
-        program.history.append(name)
-        if "divergence" in before - facts_after(program.history):
-            forget_analyses(program)
-        yield label, time.perf_counter() - start
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Python's cycle collector would walk the whole program again and again, and free little."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
+def run_passes(program: Program, passes: list[Pass]) -> Iterator[Pass]:
+    """Run the passes in order. Pause after each, so that the caller can look at the program."""
+    for run_pass in passes:
+        for unit in units(program, run_pass.__name__):
+            run_pass(unit)
+        yield run_pass
 
 
 def units(program: Program, name: str) -> list[Any]:
-    if name in WHOLE_PROGRAM.split():
+    """What a pass is given, one at a time."""
+    if contract_of(name).takes_program:
         return [program]
-    return [*program.machine.values()] or [f for f in program.functions.values() if f.blocks]
-
-
-def forget_analyses(program: Program) -> None:
-    for block in (block for function in program.kernels for block in function.blocks):
-        block.marks = {}
-        for instruction in block.instructions:
-            instruction.marks = {k: note for k, note in instruction.marks.items() if k == "space"}
+    if program.machine:
+        return list(program.machine.values())
+    return [function for function in program.functions.values() if function.blocks]

@@ -1,5 +1,4 @@
-from tests.support import after, assert_right, wrap
-from tinygcn.pipeline import MINIMAL
+from tests.support import MINIMAL, after, assert_right, wrap
 
 
 def test_the_entry_is_split_after_the_last_alloca_though_a_call_stands_between():

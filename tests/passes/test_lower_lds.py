@@ -1,8 +1,7 @@
 import pytest
 
 import tinygcn
-from tests.support import assert_right, error_of, example, wrap
-from tinygcn.pipeline import MINIMAL
+from tests.support import MINIMAL, assert_right, error_of, example, wrap
 
 REST = [name for name in MINIMAL if name not in ("remove_incompatible", "lower_lds")]
 

@@ -95,7 +95,7 @@ def add_scalar_rows() -> None:
 
 def add_vector_rows() -> None:
     row("v_bfrev_b32", "vop1", "u=u", reverse_bits)
-    row("v_rcp_iflag_f32", "vop1", "f=f", numeric.reciprocal)
+    row("v_rcp_iflag_f32", "vop1", "f=f", numeric.chip_reciprocal)
     for byte in range(4):
         row(f"v_cvt_f32_ubyte{byte}", "vop1", "f=u", lambda a, at=8 * byte: float(a >> at & 255))
     row("v_trunc_f32", "vop1", "f=f", lambda a: math.modf(a)[1])

@@ -82,7 +82,8 @@ class MachineInstruction:
     operands: list[Operand]  # results first, as in assembly
     modifiers: dict[str, int] = field(default_factory=dict)  # offset, vmcnt, ...
     line: int = 0  # of the source file
-    name: str = ""  # of the source variable that it helps to compute
+    name: str = ""  # of the source variable that it writes, if it writes one
+    type: str = ""  # of that variable
 
     @property
     def form(self) -> str:

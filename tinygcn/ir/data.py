@@ -170,7 +170,7 @@ class Function:
 
     def _repr_svg_(self) -> str:
         """A notebook shows a function as its graph."""
-        from tinygcn.explain.drawing import function_svg
+        from tinygcn.tools.explain.drawing import function_svg
 
         return function_svg(self)
 

@@ -39,7 +39,7 @@ from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Value
 from tinygcn.ir.loops import Edge, Loop, Loops, find_loops, nesting
 from tinygcn.ir.opcodes import ATOMICS
 
-ALWAYS_UNIFORM = ("readfirstlane", "any")
+ALWAYS_UNIFORM = ("readfirstlane", "any", "count_lanes")
 Finding = tuple[Instruction, str]  # something divergent, and the reason
 
 
@@ -76,6 +76,8 @@ def as_source(instruction: Instruction) -> str:
     """Why it is divergent whatever its operands are, or ""."""
     if instruction.op in ("local_id", "global_id", "lane_id"):
         return "a lane id"
+    if instruction.op == "count_below":
+        return "each lane counts other lanes"
     if instruction.op == "load" and instruction.marks["space"] == "private":
         return "each lane has its own array"
     return "each lane has its own turn" if instruction.op in ATOMICS else ""

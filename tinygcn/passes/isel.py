@@ -33,7 +33,6 @@ from dataclasses import dataclass, field, replace
 
 from tinygcn.errors import ProgramError
 from tinygcn.gcn.abi import GROUP_ID, KERNARG_POINTER, LOCAL_ID, kernarg_layout, scratch_prologue
-from tinygcn.gcn.builder import MachineBuilder, halves
 from tinygcn.gcn.machine import (
     ALL_LANES,
     EXEC,
@@ -45,7 +44,6 @@ from tinygcn.gcn.machine import (
     Register,
     is_vgpr,
 )
-from tinygcn.gcn.memory_access import select_access
 from tinygcn.gcn.opcodes import exists
 from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.ir.calls import lds_layout
@@ -54,6 +52,8 @@ from tinygcn.ir.edit import alloca_size
 from tinygcn.ir.opcodes import ACCESSES
 from tinygcn.ir.program import Program
 from tinygcn.numeric import SIGN
+from tinygcn.passes.isel_builder import MachineBuilder, halves
+from tinygcn.passes.isel_memory import select_access
 
 # For each operation: its scalar opcode, if there is one, and its vector opcode.
 ARITHMETIC = {
@@ -78,7 +78,12 @@ ARITHMETIC = {
     "fma": ("", "v_fma_f32"),
     "fmin": ("", "v_min_f32"),
     "fmax": ("", "v_max_f32"),
-    "fsqrt": ("", "v_sqrt_f32"),
+    "froot": ("", "v_sqrt_f32"),
+    "fexp2": ("", "v_exp_f32"),
+    "flog2": ("", "v_log_f32"),
+    "fmantissa": ("", "v_frexp_mant_f32"),
+    "fexponent": ("", "v_frexp_exp_i32_f32"),
+    "fscale": ("", "v_ldexp_f32"),
     "frcp": ("", "v_rcp_f32"),
     "itof": ("", "v_cvt_f32_i32"),
     "utof": ("", "v_cvt_f32_u32"),
@@ -244,6 +249,14 @@ def select_special(builder: MachineBuilder, op: str, sources: list[Operand]) -> 
             return WAVE_SIZE
         case "readfirstlane":
             return builder.in_sgpr(sources[0])
+        case "count_lanes":
+            return builder.compute(
+                "s_bcnt1_i32_b64", builder.compute("s_and_b64", sources[0], EXEC)
+            )
+        case "count_below":
+            low, high = builder.copy(builder.kernel.new_register("s", 2), sources[0]).parts()
+            below = builder.compute("v_mbcnt_lo_u32_b32", low, 0)
+            return builder.compute("v_mbcnt_hi_u32_b32", high, below)
         case "shuffle":
             address = builder.compute("v_lshlrev_b32", 2, sources[1])
             return builder.compute("ds_bpermute_b32", address, builder.in_vgpr(sources[0]))

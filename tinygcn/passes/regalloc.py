@@ -37,7 +37,7 @@ from tinygcn.gcn.flow import live_ranges, loop_depths, numbers_in
 from tinygcn.gcn.machine import VCC, MachineKernel, Register, alignment
 from tinygcn.gcn.ranges import FOREVER, Range, events_within, holds, overlap, unite
 from tinygcn.gcn.registers import copy_sides, find_tuples, record_allocation, renumber
-from tinygcn.gcn.spill import Spiller
+from tinygcn.passes.regalloc_spill import Spiller
 
 
 def regalloc(kernel: MachineKernel) -> None:

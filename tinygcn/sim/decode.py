@@ -8,7 +8,7 @@ from tinygcn.gcn import hazard_rules
 from tinygcn.gcn.machine import FIRST_VIRTUAL, M0, MachineInstruction, MachineKernel, Register
 from tinygcn.gcn.opcodes import COUNTERS, OPCODES, VALU, VECTOR_MEMORY, Compute
 from tinygcn.numeric import WORD, round_up, signed
-from tinygcn.sim.execute import BY_FORM, vector_alu_with_carry
+from tinygcn.sim.execute import BY_FORM, count_below, vector_alu_with_carry
 from tinygcn.sim.state import JUNK, Slot, Step
 
 SMALLEST_NORMAL = 2.0**-126
@@ -47,6 +47,7 @@ def decode(kernel: MachineKernel, check_waits: bool, check_hazards: bool) -> Cod
         split = len(opcode.results)
         slots += slots[:1] if opcode.accumulates else []
         run = vector_alu_with_carry if split == 2 else BY_FORM[opcode.form]
+        run = count_below if "mbcnt" in instruction.op else run
         is_vector = opcode.form in (*VALU, *VECTOR_MEMORY, "ds")
         compute = with_float_modes(instruction, kernel)
         results, sources = slots[:split], slots[split:]

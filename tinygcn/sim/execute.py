@@ -48,6 +48,13 @@ def vector_alu_with_carry(wave: Wave, step: Step) -> None:
     wave.write(step.results[1], [value >> bits for value in values])
 
 
+def count_below(wave: Wave, step: Step) -> None:
+    first = 32 if "_hi_" in step.instruction.op else 0
+    rows = zip(wave.lanes.numbers, *map(wave.read, step.sources))
+    counts = [(mask << first & (1 << lane) - 1).bit_count() + more for lane, mask, more in rows]
+    wave.write(step.results[0], counts)
+
+
 def lane_access(wave: Wave, step: Step) -> None:
     """These ignore exec, except that v_readfirstlane looks for the first active lane."""
     scalars, vectors = wave.scalars["u"], wave.vectors["u"]

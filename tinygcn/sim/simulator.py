@@ -16,12 +16,12 @@ from tinygcn.errors import ProgramError
 from tinygcn.gcn.abi import kernarg_layout
 from tinygcn.gcn.machine import MachineKernel
 from tinygcn.gcn.target import WAVE_SIZE, waves_in
-from tinygcn.gcn.verifier import verify_code
 from tinygcn.ir.program import Launch
-from tinygcn.launches import Options, Result, check_size, initial_values, too_many_steps
 from tinygcn.numeric import WORD, round_up
 from tinygcn.sim.decode import Code, decode
+from tinygcn.sim.launches import Options, Result, check_size, initial_values, too_many_steps
 from tinygcn.sim.state import EXEC_PAIR, FORMATS, JUNK, Fault, Memory, Step, Wave, lanes_of
+from tinygcn.sim.verify_code import verify_code
 
 # Both lie just under a multiple of 4 GiB, so that a lost carry shows.
 GLOBAL_BASE, SCRATCH_BASE = 0x7E_FFFF_FFC0, 0x5A_FFFF_FC00

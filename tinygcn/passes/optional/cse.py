@@ -16,7 +16,7 @@ from tinygcn import graph
 from tinygcn.ir.data import Block, Function, Value
 from tinygcn.ir.edit import substitute
 from tinygcn.ir.loops import find_loops
-from tinygcn.ir.opcodes import DIVISIONS, is_harmless
+from tinygcn.ir.opcodes import DIVISIONS, is_speculatable
 
 
 def cse(kernel: Function) -> None:
@@ -29,7 +29,7 @@ def cse(kernel: Function) -> None:
         for instruction in block.instructions:
             substitute([instruction], values)
             op, result = instruction.op, instruction.result
-            if result and (is_harmless(op) or op in DIVISIONS):
+            if result and (is_speculatable(op) or op in DIVISIONS):
                 key = (op, result.type, *instruction.operands)
                 earlier, home = computed.get(key, (None, block))
                 dominates = subtree[block].start in subtree[home]

@@ -24,7 +24,7 @@ from dataclasses import replace
 from tinygcn import graph
 from tinygcn.ir.data import Block, Function
 from tinygcn.ir.edit import Builder, jump, merge_blocks, remove_unreachable
-from tinygcn.ir.opcodes import is_harmless
+from tinygcn.ir.opcodes import is_speculatable
 
 MAX_INSTRUCTIONS = 8  # on both sides together, with the selects
 
@@ -52,7 +52,7 @@ def convert(kernel: Function, block: Block, sources: dict[Block, list[Block]]) -
     join, branch = arms[0].successors[0], block.terminator
     ends = [side if side in arms else block for side in block.successors]
     moved = [instruction for arm in arms for instruction in arm.instructions[:-1]]
-    if not all(is_harmless(instruction.op) for instruction in moved):
+    if not all(is_speculatable(instruction.op) for instruction in moved):
         return False
     choices = {phi: [phi.operands[phi.labels.index(end)] for end in ends] for phi in join.phis}
     if len(moved) + sum(yes != no for yes, no in choices.values()) > MAX_INSTRUCTIONS:

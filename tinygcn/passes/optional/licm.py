@@ -21,7 +21,7 @@ from collections import Counter
 
 from tinygcn.ir.data import Block, Function, Value
 from tinygcn.ir.loops import Loop, find_loops
-from tinygcn.ir.opcodes import is_harmless
+from tinygcn.ir.opcodes import is_speculatable
 
 MAX_HELD = 12  # values that hoisting may add to those that live through a loop
 
@@ -38,7 +38,7 @@ def licm(kernel: Function) -> None:
             operands, destination = instruction.variables, block
             # An operand that was hoisted only for this instruction gives its register back.
             growth = 1 - sum(operand in hoisted and uses[operand] == 1 for operand in operands)
-            loop = loops.innermost.get(block) if is_harmless(instruction.op) else None
+            loop = loops.innermost.get(block) if is_speculatable(instruction.op) else None
             while loop and loop.preheader and held[loop] + growth <= MAX_HELD:
                 if any(loops.holds(loop, home[each]) for each in operands if each in home):
                     break

@@ -1,22 +1,34 @@
-"""Expands division, for which GCN has no instruction.
+"""Expands division and the square root, for which GCN has no complete instruction.
 
-There is a float reciprocal. For integers, we scale it to a fixed-point estimate of 2^32 / y,
-sharpen that by one Newton step, and multiply. The quotient is then at most 2 too small, which two
-conditional steps mend. Doing this in the IR lets a quotient and a remainder share the work, and
-lets a loop's reciprocal be hoisted.
+The chip has a float reciprocal and a root. Both take a denormal (a float below 2^-126) for zero,
+so we scale their operand to where they work, and scale the result back.
 
-    before                  after
-    y = itof n              y = itof n
-    q = fdiv 3.0, y         q.1 = frcp y
-                            q = fmul 3.0, q.1
+For integers we turn the reciprocal into a fixed-point estimate of 2^32 / y, sharpen that by one
+Newton step, and multiply. The quotient is then at most 2 too small, which two conditional steps
+mend. Doing this in the IR lets a quotient and a remainder share the work, and lets a loop's
+reciprocal be hoisted.
 
-Expects: SSA form. Leaves: no sdiv, srem, udiv, urem or fdiv.
-In LLVM: AMDGPUCodeGenPrepare. It has a shorter way for 24-bit operands, and an exact fdiv.
+    before                          after
+    kernel k(out: f32*, y: f32) {   kernel k(out: f32*, y: f32) group 64 {
+    entry:                          entry:
+      q = fdiv 3.0, y                 q.1 = fmantissa y
+      store out[0], q                 q.2 = fexponent y
+      ret                             q.3 = frcp q.1
+    }                                 q.4 = sub 0, q.2
+                                      q.5 = fscale q.3, q.4
+                                      q = fmul 3.0, q.5
+                                      store out[0], q
+                                      ret
+                                    }
+
+Expects: SSA form. Leaves: no sdiv, srem, udiv, urem, fdiv or fsqrt.
+In LLVM: AMDGPUCodeGenPrepare. It has a shorter way for 24-bit operands. A correctly rounded fdiv,
+which we lack, is expanded later, in SIISelLowering.
 """
 
 from tinygcn.ir.data import Function, Instruction, Value
 from tinygcn.ir.edit import Builder, simplify
-from tinygcn.ir.opcodes import DIVISIONS
+from tinygcn.numeric import SMALLEST_NORMAL
 
 JUST_UNDER_2_TO_32 = 4294966784.0  # keeps the estimate from ever being too large
 
@@ -26,31 +38,94 @@ def lower_division(kernel: Function) -> None:
 
 
 def expand(instruction: Instruction, builder: Builder) -> Value | None:
-    op, emit = instruction.op, builder.emit
-    if op not in (*DIVISIONS, "fdiv"):
-        return None
-    x, y = instruction.operands
-    if op == "fdiv":
-        return emit("fmul", x, emit("frcp", y))
-    if op in ("udiv", "urem"):
-        return divide(builder, x, y, op == "udiv")
-    # Divide the magnitudes. `sign` is 0 or -1, and (r ^ sign) - sign negates r if it is -1.
-    magnitudes = [emit("max", each, emit("sub", 0, each)) for each in (x, y)]
-    result = divide(builder, magnitudes[0], magnitudes[1], op == "sdiv")
-    sign = emit("ashr", emit("xor", x, y) if op == "sdiv" else x, 31)
-    return emit("sub", emit("xor", result, sign), sign)
+    match instruction.op, instruction.operands:
+        case "fsqrt", [x]:
+            return square_root(builder, x)
+        case "fdiv", [x, y]:
+            return builder.emit("fmul", x, reciprocal(builder, y))
+        case "udiv", [x, y]:
+            return unsigned_quotient(builder, x, y)
+        case "urem", [x, y]:
+            return unsigned_remainder(builder, x, y)
+        case "sdiv", [x, y]:
+            quotient = unsigned_quotient(builder, magnitude(builder, x), magnitude(builder, y))
+            return with_sign_of(builder, quotient, builder.emit("xor", x, y))
+        case "srem", [x, y]:
+            remainder = unsigned_remainder(builder, magnitude(builder, x), magnitude(builder, y))
+            return with_sign_of(builder, remainder, x)
+    return None
 
 
-def divide(builder: Builder, x: Value, y: Value, wants_quotient: bool) -> Value:
-    emit = builder.emit
-    inverse = emit("ftou", emit("fmul", emit("frcp", emit("utof", y)), JUST_UNDER_2_TO_32))
-    error = emit("mul", emit("sub", 0, y), inverse)
-    inverse = emit("add", inverse, emit("umulh", inverse, error))
-    quotient = emit("umulh", x, inverse)
-    remainder = emit("sub", x, emit("mul", quotient, y))
-    for is_last in (False, True):
-        if wants_quotient:
-            quotient = emit("select", emit("uge", remainder, y), emit("add", quotient, 1), quotient)
-        if not (wants_quotient and is_last):  # if y is the larger, the difference wraps and loses
-            remainder = emit("umin", remainder, emit("sub", remainder, y))
-    return quotient if wants_quotient else remainder
+def reciprocal(builder: Builder, y: Value) -> Value:
+    """If y is m * 2^e, with m near 1, then 1 / y is (1 / m) * 2^-e."""
+    mantissa = builder.emit("fmantissa", y)
+    exponent = builder.emit("fexponent", y)
+    near_one = builder.emit("frcp", mantissa)
+    power = builder.emit("sub", 0, exponent)
+    return builder.emit("fscale", near_one, power)
+
+
+def square_root(builder: Builder, x: Value) -> Value:
+    """The root of a denormal x is that of x * 2^32, times 2^-16."""
+    is_tiny = builder.emit("flt", x, SMALLEST_NORMAL)
+    up = builder.emit("select", is_tiny, 32, 0)
+    down = builder.emit("select", is_tiny, -16, 0)
+    scaled = builder.emit("fscale", x, up)
+    root = builder.emit("froot", scaled)
+    return builder.emit("fscale", root, down)
+
+
+def estimate(builder: Builder, x: Value, y: Value) -> tuple[Value, Value]:
+    """A quotient that is 0, 1 or 2 too small, and the remainder that goes with it."""
+    as_float = builder.emit("utof", y)
+    fraction = builder.emit("frcp", as_float)
+    scaled = builder.emit("fmul", fraction, JUST_UNDER_2_TO_32)
+    inverse = builder.emit("ftou", scaled)
+
+    # Newton's step. The error is 2^32 - y * inverse, and 32-bit arithmetic supplies the 2^32.
+    minus_y = builder.emit("sub", 0, y)
+    error = builder.emit("mul", minus_y, inverse)
+    correction = builder.emit("umulh", inverse, error)
+    inverse = builder.emit("add", inverse, correction)
+
+    quotient = builder.emit("umulh", x, inverse)
+    product = builder.emit("mul", quotient, y)
+    remainder = builder.emit("sub", x, product)
+    return quotient, remainder
+
+
+def unsigned_quotient(builder: Builder, x: Value, y: Value) -> Value:
+    quotient, remainder = estimate(builder, x, y)
+    quotient = mend_quotient(builder, quotient, remainder, y)
+    remainder = mend_remainder(builder, remainder, y)
+    return mend_quotient(builder, quotient, remainder, y)
+
+
+def unsigned_remainder(builder: Builder, x: Value, y: Value) -> Value:
+    _, remainder = estimate(builder, x, y)
+    remainder = mend_remainder(builder, remainder, y)
+    return mend_remainder(builder, remainder, y)
+
+
+def mend_quotient(builder: Builder, quotient: Value, remainder: Value, y: Value) -> Value:
+    is_short = builder.emit("uge", remainder, y)
+    one_more = builder.emit("add", quotient, 1)
+    return builder.emit("select", is_short, one_more, quotient)
+
+
+def mend_remainder(builder: Builder, remainder: Value, y: Value) -> Value:
+    """Take y away if it fits. If not, the difference wraps round, and is the larger."""
+    difference = builder.emit("sub", remainder, y)
+    return builder.emit("umin", remainder, difference)
+
+
+def magnitude(builder: Builder, x: Value) -> Value:
+    negated = builder.emit("sub", 0, x)
+    return builder.emit("max", x, negated)
+
+
+def with_sign_of(builder: Builder, value: Value, model: Value) -> Value:
+    """Negate the value if `model` is negative: then `sign` is -1, and else 0."""
+    sign = builder.emit("ashr", model, 31)
+    flipped = builder.emit("xor", value, sign)
+    return builder.emit("sub", flipped, sign)

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from tinygcn.commands.common import settings_from
-from tinygcn.pipeline import CORE, OFF_BY_DEFAULT, describe, is_needed, label_runs
-from tinygcn.settings import choose_passes
+from tinygcn.tools.catalog import CORE, OFF_BY_DEFAULT, describe, is_needed, label_runs
+from tinygcn.tools.commands.common import settings_from
+from tinygcn.tools.settings import choose_passes
 
 
 def main(arguments: Namespace) -> int:

@@ -6,9 +6,9 @@ from argparse import ArgumentParser
 from functools import partial
 from importlib import import_module
 
-from tinygcn.commands.common import FileError, show_progress
 from tinygcn.errors import UsageError
 from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS, TARGETS
+from tinygcn.tools.commands.common import FileError, show_progress
 
 COMMANDS = {
     "compile": "print a file's amdhsa assembly",
@@ -25,7 +25,9 @@ def main(argv: list[str] | None = None) -> int:
         if getattr(arguments, "max_steps", None) is not None and arguments.max_steps < 1:
             raise UsageError("--max-steps must be 1 or more")
         with show_progress() as arguments.progress:
-            status: int = import_module(f"tinygcn.commands.{arguments.command}").main(arguments)
+            status: int = import_module(f"tinygcn.tools.commands.{arguments.command}").main(
+                arguments
+            )
         sys.stdout.flush()
         return status
     except UsageError as error:

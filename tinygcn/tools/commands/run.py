@@ -5,17 +5,17 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from tinygcn.commands.common import compile_text, opened, settings_from
 from tinygcn.errors import ProgramError, UsageError
 from tinygcn.gcn.machine import MachineKernel
 from tinygcn.gcn.target import resources, waves_in
 from tinygcn.ir.program import Launch, Program
-from tinygcn.launches import Options, Result, initial_values
 from tinygcn.numeric import shortest
-from tinygcn.running import loadable, read_assembly, read_checked, run_launch, with_room
+from tinygcn.sim.launches import Options, Result, initial_values
 from tinygcn.sim.simulator import simulate
 from tinygcn.sim.state import Step, Wave
 from tinygcn.sim.trace import changes_text, mask_text, observe
+from tinygcn.tools.commands.common import compile_text, opened, settings_from
+from tinygcn.tools.running import loadable, read_assembly, read_checked, run_launch, with_room
 
 MAX_SHOWN = 512  # elements of a buffer; --json has them all
 

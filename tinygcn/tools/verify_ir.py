@@ -11,7 +11,7 @@ from tinygcn.ir.resolve import check_blocks
 from tinygcn.ir.types import check_types
 
 REMOVED_BY = {"resolve_features": ("call", "has_dot"), "lower_pointers": ("addr",)}
-REMOVED_BY["lower_division"] = (*DIVISIONS, "fdiv")
+REMOVED_BY["lower_division"] = (*DIVISIONS, "fdiv", "fsqrt")
 
 
 def verify_function(function: Function, program: Program, facts: set[str]) -> None:

@@ -10,9 +10,10 @@ from contextlib import contextmanager
 
 from tinygcn.errors import ProgramError, UsageError, describe_exception
 from tinygcn.ir.program import Program
-from tinygcn.pipeline import Pass, run_passes
-from tinygcn.settings import Settings, find_runs, prepare
-from tinygcn.stages import MAX_CHARACTERS, verify
+from tinygcn.pipeline import Pass
+from tinygcn.tools.driver import drive
+from tinygcn.tools.settings import Settings, find_runs, prepare
+from tinygcn.tools.stages import MAX_CHARACTERS, verify
 
 
 class FileError(Exception):
@@ -115,7 +116,7 @@ def guarded(
     """Run the passes. A user's own pass is verified, and its exceptions are shown as theirs."""
     done = len(program.history)
     try:
-        for label, seconds in run_passes(program, passes):
+        for label, seconds in drive(program, passes):
             if settings.replace:
                 try:
                     verify(program)

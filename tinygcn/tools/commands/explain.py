@@ -4,10 +4,10 @@ from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from tinygcn.commands.common import opened, settings_from, write_output
 from tinygcn.errors import UsageError
-from tinygcn.explain.page import gather, render
-from tinygcn.launches import Options
+from tinygcn.sim.launches import Options
+from tinygcn.tools.commands.common import opened, settings_from, write_output
+from tinygcn.tools.explain.page import gather, render
 
 
 def main(arguments: Namespace) -> int:

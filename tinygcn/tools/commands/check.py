@@ -6,11 +6,11 @@ from argparse import Namespace
 from dataclasses import asdict, replace
 from typing import Any
 
-from tinygcn.checker import FIGURES, Report, check_passes
-from tinygcn.commands.common import FileError, located, opened, settings_from
-from tinygcn.launches import Options
-from tinygcn.pipeline import STOCK
-from tinygcn.settings import Settings
+from tinygcn.sim.launches import Options
+from tinygcn.tools.catalog import STOCK
+from tinygcn.tools.checker import FIGURES, Report, check_passes
+from tinygcn.tools.commands.common import FileError, located, opened, settings_from
+from tinygcn.tools.settings import Settings
 
 
 def main(arguments: Namespace) -> int:

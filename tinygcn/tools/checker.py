@@ -14,18 +14,19 @@ from typing import Any
 from tinygcn.errors import ProgramError, describe_exception
 from tinygcn.gcn.machine import M0
 from tinygcn.gcn.target import resources
-from tinygcn.ir.claims import check_plan, check_scalar_load, check_uniformity
 from tinygcn.ir.data import Instruction
-from tinygcn.ir.interpreter import Frame, interpret
 from tinygcn.ir.opcodes import ATOMICS
 from tinygcn.ir.program import Launch, Program
-from tinygcn.launches import Options, Result, printable
-from tinygcn.ordering import facts_after
-from tinygcn.pipeline import STOCK, label_runs, run_passes
-from tinygcn.running import loadable, read_checked, run_launch, with_room
-from tinygcn.settings import Settings, prepare
+from tinygcn.sim.interpreter import Frame, interpret
+from tinygcn.sim.launches import Options, Result, printable
 from tinygcn.sim.state import Step, Wave
-from tinygcn.stages import verify
+from tinygcn.tools.catalog import STOCK, label_runs
+from tinygcn.tools.claims import check_plan, check_scalar_load, check_uniformity
+from tinygcn.tools.driver import drive
+from tinygcn.tools.ordering import facts_after
+from tinygcn.tools.running import loadable, read_checked, run_launch, with_room
+from tinygcn.tools.settings import Settings, prepare
+from tinygcn.tools.stages import verify
 
 FIGURES = ("instructions", "vgprs", "sgprs", "spills", "m0_writes", "uniform_values")
 STRICTER_AFTER = {"divergence", "structurizer", "waitcnt", "hazards"}
@@ -54,7 +55,7 @@ def check_passes(
     for run_pass, label in zip(passes, label_runs([each.__name__ for each in passes])):
         is_running, stores = True, count_spill_stores(program)
         try:
-            list(run_passes(program, [run_pass]))
+            list(drive(program, [run_pass]))
             is_running = False
             # A stage that changed nothing need not run again, unless more is now asked of it.
             claims = facts_after(program.history) & STRICTER_AFTER

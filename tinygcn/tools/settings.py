@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from tinygcn.errors import UsageError, unknown
 from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS
 from tinygcn.ir.program import Program
-from tinygcn.ordering import check_order
-from tinygcn.pipeline import MINIMAL, PIPELINE, STOCK, Pass
-from tinygcn.stages import read
+from tinygcn.pipeline import MINIMAL, PIPELINE, Pass
+from tinygcn.tools.catalog import STOCK
+from tinygcn.tools.ordering import check_order
+from tinygcn.tools.stages import read
 
 
 @dataclass
@@ -43,7 +44,7 @@ def prepare(text: str, settings: Settings) -> tuple[Program, list[Pass]]:
 def choose_passes(history: list[str], settings: Settings) -> list[Pass]:
     known = STOCK | {each.__name__: each for each in settings.replace}
     if settings.passes is None:
-        names = [each.__name__ for each in PIPELINE] if settings.optimize else MINIMAL
+        names = [each.__name__ for each in (PIPELINE if settings.optimize else MINIMAL)]
         names = still_to_run(history, names)
     else:
         known |= {each.__name__: each for each in settings.passes if callable(each)}

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from tinygcn.commands.common import compile_text, opened, settings_from, write_output
-from tinygcn.pipeline import FRONT
-from tinygcn.stages import read
+from tinygcn.tools.catalog import FRONT
+from tinygcn.tools.commands.common import compile_text, opened, settings_from, write_output
+from tinygcn.tools.stages import read
 
 
 def main(arguments: Namespace) -> int:
@@ -15,7 +15,7 @@ def main(arguments: Namespace) -> int:
             settings.passes = [each for each in FRONT if each.__name__ not in done]
         program = compile_text(text, settings, arguments)
     if arguments.emit == "llvm":
-        from tinygcn.llvm_ir import llvm_ir
+        from tinygcn.tools.llvm_ir import llvm_ir
 
         output = llvm_ir(program)
     elif program.assembly and not settings.stop_after:

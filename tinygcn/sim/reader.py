@@ -19,7 +19,7 @@ from tinygcn.numeric import WORD, float_bits
 
 LABEL = re.compile(r"([\w.$]+):(.*)")
 MARK = re.compile(r"!(\w+)\(([^)]*)\)")
-ORIGIN = re.compile(r"; line (\d{1,9})(?:: (\S+))?$")
+ORIGIN = re.compile(r"; line (\d{1,9})(?:: (\S+)(?: \((\S+)\))?)?$")
 MODIFIER = re.compile(r"\b(offset[01]?|vmcnt|lgkmcnt|expcnt)[:(](-?\w+)\)?|\b(?:offen|glc|slc)\b")
 REGISTER = re.compile(r"(%?)([sv])(?:(\d{1,7})|\[(\d{1,7}):(\d{1,7})\])")
 SPECIAL = {name: register for register, name in SPECIAL_NAMES.items()}
@@ -43,7 +43,7 @@ def read_kernels(
             break
         if label := LABEL.match(text):
             if kernel:
-                kernel.blocks.append(MachineBlock(label[1], marks=dict(MARK.findall(text))))
+                kernel.blocks.append(MachineBlock(label[1]))
             elif label[1] in group_sizes:
                 kernel = kernels[label[1]] = MachineKernel(label[1], target, group_sizes[label[1]])
             if MARK.sub("", label[2]).strip():
@@ -60,6 +60,7 @@ def read_kernels(
             instruction = read_instruction(word, rest, number, names)
             origin = ORIGIN.search(line.rstrip())
             instruction.name = origin[2] or "" if origin else ""
+            instruction.type = origin[3] or "" if origin else ""
             instruction.line = number if not follow_origins else int(origin[1]) if origin else 0
             kernel.blocks = kernel.blocks or [MachineBlock("$")]
             kernel.blocks[-1].instructions.append(instruction)

@@ -5,10 +5,10 @@ memory instruction adds a different selection of these by itself.
 """
 
 from tinygcn.gcn.abi import SCRATCH_DESCRIPTOR
-from tinygcn.gcn.builder import MachineBuilder, halves
 from tinygcn.gcn.encoding import offset_range
 from tinygcn.gcn.machine import M0, Operand, Register, is_vgpr
 from tinygcn.numeric import WORD
+from tinygcn.passes.isel_builder import MachineBuilder, halves
 
 # For each operation: the end of its global opcode, and its LDS opcode.
 OPCODE_NAMES = {

@@ -16,11 +16,18 @@ from tinygcn.errors import ProgramError
 from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.ir.data import UNDEF, Block, Constant, Function, Instruction, Value, Variable
 from tinygcn.ir.loops import Loop, Loops, find_loops
-from tinygcn.ir.memory import Array
 from tinygcn.ir.opcodes import ACCESSES, CONVERGENT, DIVISIONS, OPCODES, evaluate
 from tinygcn.ir.program import Launch, Program
-from tinygcn.launches import Options, Result, check_size, initial_values, name_lanes, too_many_steps
 from tinygcn.numeric import WORD
+from tinygcn.sim.arrays import Array
+from tinygcn.sim.launches import (
+    Options,
+    Result,
+    check_size,
+    initial_values,
+    name_lanes,
+    too_many_steps,
+)
 
 Lanes = list[int]
 Column = list[Any]  # a value for each running lane
@@ -318,6 +325,10 @@ def cross_lanes(frame: Frame, instruction: Instruction, columns: list[Column]) -
         absent = [source % WAVE_SIZE >= len(values) for source in columns[1]]
         frame.forbid(instruction, absent, True, "shuffle reads a lane that does not exist")
         return [values[source % WAVE_SIZE] for source in columns[1]]
+    if instruction.op == "count_lanes":
+        return [sum(values)] * len(values)
+    if instruction.op == "count_below":
+        return [sum(values[:lane]) for lane in range(len(values))]
     if instruction.op == "sendmsg":
         frame.wave.messages.append(values[0])
     return [any(values) if instruction.op == "any" else values[0]] * len(values)

@@ -5,19 +5,20 @@ from functools import lru_cache
 
 from tinygcn.gcn.abi import ENTRY_REGISTERS
 from tinygcn.gcn.machine import MachineKernel
-from tinygcn.gcn.reader import read_kernels
-from tinygcn.ir.interpreter import interpret
 from tinygcn.ir.program import Launch, Program
-from tinygcn.launches import Options, Result
-from tinygcn.pipeline import FRONT, run_passes
+from tinygcn.sim.interpreter import interpret
+from tinygcn.sim.launches import Options, Result
+from tinygcn.sim.reader import read_kernels
 from tinygcn.sim.simulator import Watch, simulate
-from tinygcn.stages import read, split_lines
+from tinygcn.tools.catalog import FRONT
+from tinygcn.tools.driver import drive
+from tinygcn.tools.stages import read, split_lines
 
 
 def read_checked(text: str, target: str | None) -> Program:
     """The program as written, once a copy has shown that the compiler accepts it."""
     copy = read(text, target)
-    for _ in run_passes(copy, [] if copy.history else FRONT):
+    for _ in drive(copy, [] if copy.history else FRONT):
         pass
     return read(text, target)
 

@@ -4,7 +4,7 @@ A wrong mark changes nothing until isel believes it. Catching it here blames the
 """
 
 from tinygcn.ir.data import Block, Instruction
-from tinygcn.ir.interpreter import Frame, branch_sides
+from tinygcn.sim.interpreter import Frame, branch_sides
 
 
 def check_uniformity(frame: Frame, instruction: Instruction) -> None:

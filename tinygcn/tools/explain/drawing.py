@@ -47,7 +47,7 @@ def function_svg(function: Function | MachineKernel, source: Collection[str] = (
 
 
 def template(name: str) -> str:
-    return (files("tinygcn.explain") / name).read_text("utf-8")
+    return (files("tinygcn.tools.explain") / name).read_text("utf-8")
 
 
 def branches(function: Function | MachineKernel) -> tuple[dict[str, list[str]], set[str]]:

@@ -6,8 +6,8 @@ from tinygcn.errors import UsageError
 from tinygcn.ir.data import UNDEF, Constant, Function, Instruction, LdsArray, Value
 from tinygcn.ir.opcodes import ACCESSES
 from tinygcn.ir.program import Program
-from tinygcn.ordering import facts_after
 from tinygcn.passes.support.address_spaces import pointer_spaces
+from tinygcn.tools.ordering import facts_after
 
 TYPES = {"i32": "i32", "f32": "float", "bool": "i1", "": "i32"}
 POINTERS = {"global": "ptr addrspace(1)", "lds": "ptr addrspace(3)", "private": "ptr addrspace(5)"}

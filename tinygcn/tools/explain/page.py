@@ -9,21 +9,22 @@ from inspect import getdoc, getmodule
 from string import Template
 from typing import Any
 
-from tinygcn.commands.common import guarded
-from tinygcn.explain.drawing import function_svg, template
 from tinygcn.gcn.flow import live_ranges
 from tinygcn.gcn.machine import SPECIAL_NAMES, Register
 from tinygcn.gcn.target import MAX_VGPRS, occupancy, resources, waves_in
 from tinygcn.ir.data import Function
 from tinygcn.ir.program import Launch, Program
-from tinygcn.launches import Options
-from tinygcn.ordering import facts_after
-from tinygcn.pipeline import CORE, STOCK, Pass
-from tinygcn.running import loadable, read_checked, run_after_source
-from tinygcn.settings import Settings, prepare
+from tinygcn.pipeline import Pass
+from tinygcn.sim.launches import Options
 from tinygcn.sim.state import Step, Wave
 from tinygcn.sim.trace import mask_text, observe, writes
-from tinygcn.stages import split_lines
+from tinygcn.tools.catalog import CORE, STOCK
+from tinygcn.tools.commands.common import guarded
+from tinygcn.tools.explain.drawing import function_svg, template
+from tinygcn.tools.ordering import facts_after
+from tinygcn.tools.running import loadable, read_checked, run_after_source
+from tinygcn.tools.settings import Settings, prepare
+from tinygcn.tools.stages import split_lines
 
 MAX_LINES = 2000  # of the program at each stage
 MAX_WAVES = 16  # of each launch

@@ -6,8 +6,7 @@ from tinygcn.gcn.target import TARGETS
 from tinygcn.ir.parser import parse
 from tinygcn.ir.program import Program
 from tinygcn.ir.resolve import resolve
-from tinygcn.ordering import check_order, facts_after
-from tinygcn.pipeline import needed_before
+from tinygcn.tools.ordering import check_order, facts_after, needed_before
 
 MAX_CHARACTERS = 2**24
 
@@ -34,7 +33,7 @@ def split_lines(text: str) -> list[str]:
 
 
 def read_stage(program: Program, machine_lines: list[str]) -> None:
-    from tinygcn.gcn.reader import read_kernels  # source files need neither reader nor verifier
+    from tinygcn.sim.reader import read_kernels  # source files need neither reader nor verifier
 
     if not program.history:
         raise ProgramError(1, "machine code needs a first line such as 'stage gfx803 after isel'")
@@ -48,6 +47,7 @@ def read_stage(program: Program, machine_lines: list[str]) -> None:
     if machine_lines:
         sizes = {kernel.name: kernel.group_size for kernel in program.kernels}
         program.machine = read_kernels(machine_lines, program.target, sizes)
+        read_label_marks(program, machine_lines)
         for kernel in program.machine.values():
             kernel.descriptor.setdefault("group_segment_fixed_size", 0)
             kernel.descriptor.setdefault("private_segment_fixed_size", 0)
@@ -58,9 +58,23 @@ def read_stage(program: Program, machine_lines: list[str]) -> None:
     verify(program)
 
 
+def read_label_marks(program: Program, lines: list[str]) -> None:
+    import re
+
+    blocks = iter(
+        [b for kernel in program.machine.values() for b in kernel.blocks if b.label != "$"]
+    )
+    block = next(blocks, None)
+    for line in lines:
+        if block and line.strip().startswith(block.label + ":"):
+            block.marks = dict(re.findall(r"!(\w+)\(([^)]*)\)", line))
+            block = next(blocks, None)
+
+
 def verify(program: Program) -> None:
-    from tinygcn.gcn.verifier import verify_code, verify_kernel
-    from tinygcn.ir.verifier import verify_function
+    from tinygcn.sim.verify_code import verify_code
+    from tinygcn.tools.verify_ir import verify_function
+    from tinygcn.tools.verify_machine import verify_kernel
 
     for kernel in program.machine.values():
         if program.assembly:

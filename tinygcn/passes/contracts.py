@@ -1,0 +1,63 @@
+"""What each pass takes, which passes must have run before it, and whose work it undoes."""
+
+from typing import NamedTuple
+
+ANALYSES = ("divergence", "structurizer", "annotate_uniform")
+LOOPS_AND_ANALYSES = ("loop_form", *ANALYSES)
+SSA_AND_ALL_ELSE = ("ssa", *LOOPS_AND_ANALYSES)
+
+
+class Contract(NamedTuple):
+    needs: tuple[str, ...] = ()  # the passes whose work must still hold
+    undoes: tuple[str, ...] = LOOPS_AND_ANALYSES  # the passes whose work no longer holds after it
+    before: str = "isel"  # once this pass has run, it is too late
+    takes_program: bool = False  # or else each Function in turn; after isel, each MachineKernel
+
+
+CONTRACTS = {
+    # Over the IR.
+    "remove_incompatible": Contract(takes_program=True),
+    "lds_pointers": Contract(undoes=SSA_AND_ALL_ELSE, before="lower_lds", takes_program=True),
+    "inline": Contract(("remove_incompatible",), SSA_AND_ALL_ELSE, takes_program=True),
+    "ssa": Contract(),
+    "resolve_features": Contract(("inline", "ssa"), takes_program=True),
+    "address_spaces": Contract(("resolve_features", "ssa")),
+    "lower_lds": Contract(takes_program=True),
+    "lower_pointers": Contract(("address_spaces", "ssa")),
+    "fold": Contract(("inline", "ssa")),
+    "promote_alloca": Contract(("lower_pointers", "ssa")),
+    "unify_exits": Contract(("inline",)),
+    "simplify_cfg": Contract(("ssa",)),
+    "if_convert": Contract(("ssa",)),
+    "fix_irreducible": Contract(("ssa",)),
+    "loop_form": Contract(("fix_irreducible", "ssa")),
+    "licm": Contract(("ssa",), undoes=ANALYSES),
+    "unswitch": Contract(("divergence",)),
+    "rotate": Contract(("ssa",)),
+    "unroll": Contract(("ssa",)),
+    "divide_by_constants": Contract(("ssa",)),
+    "lower_division": Contract(("ssa",)),
+    "fold_offsets": Contract(("lower_pointers", "ssa")),
+    "cse": Contract(("ssa",)),
+    "dce": Contract(("ssa",)),
+    "cluster_loads": Contract(("ssa",)),
+    "divergence": Contract(("address_spaces", "loop_form"), undoes=ANALYSES),
+    "structurizer": Contract(("unify_exits", "divergence"), undoes=()),
+    "annotate_uniform": Contract(("lower_pointers", "divergence"), undoes=()),
+    "isel": Contract(
+        ("lower_lds", "lower_pointers", "lower_division", "structurizer"), takes_program=True
+    ),
+    # Over machine IR.
+    "control_flow": Contract(("isel",), before="control_flow"),
+    "trim_masks": Contract(("control_flow",), before="regalloc"),
+    "m0_merge": Contract(("control_flow",), before="regalloc"),
+    "regalloc": Contract(("control_flow",), before="regalloc"),
+    "waitcnt": Contract(("regalloc",), before="emitter"),
+    "hazards": Contract(("waitcnt",), before="emitter"),
+    "emitter": Contract(("hazards",), before="emitter", takes_program=True),
+}
+
+
+def contract_of(name: str) -> Contract:
+    """A pass that is not in the table, such as your own, needs nothing and may run at any time."""
+    return CONTRACTS.get(name, Contract(before=""))

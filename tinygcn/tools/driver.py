@@ -1,0 +1,59 @@
+"""Runs passes for the tools: checks their order, times them, and keeps the program's history."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tinygcn.ir.program import Program
+from tinygcn.passes.contracts import CONTRACTS, contract_of
+from tinygcn.pipeline import Pass, run_passes
+from tinygcn.tools.catalog import label_runs, names_of
+from tinygcn.tools.ordering import check_next, check_order, facts_after
+
+
+def drive(program: Program, passes: list[Pass]) -> Iterator[tuple[str, float]]:
+    """Run the passes in order. After each, yield its label and the seconds that it took."""
+    names = names_of(passes)
+    check_order(program.history, names)
+
+    running = run_passes(program, passes)
+    for name, label in zip(names, label_runs(names)):
+        check_next(program.history, name)
+        is_stock = name in CONTRACTS
+        code_before = None if is_stock else code_of(program)
+
+        start = time.perf_counter()
+        next(running)
+        seconds = time.perf_counter() - start
+
+        # Someone's own pass that leaves the IR's code alone undoes nothing, and leaves no trace.
+        if is_stock or code_of(program) != code_before:
+            record(program, name)
+        yield label, seconds
+
+
+def code_of(program: Program) -> list[str]:
+    """The IR's labels and instructions, without their marks."""
+    lines = []
+    for function in program.functions.values():
+        for block in function.blocks:
+            lines.append(block.name)
+            lines += [str(replace(each, marks={})) for each in block.instructions]
+    return lines
+
+
+def record(program: Program, name: str) -> None:
+    """Note that a pass has run. If it made the analyses stale, erase what they left."""
+    was_analysed = "divergence" in facts_after(program.history)
+    program.history.append(name)
+    if not was_analysed or "divergence" not in contract_of(name).undoes:
+        return
+
+    for kernel in program.kernels:
+        for block in kernel.blocks:
+            block.marks = {}
+            for instruction in block.instructions:
+                for key in ("scalar", "parks", "then"):
+                    instruction.marks.pop(key, None)
+                if name != "divergence":
+                    instruction.marks.pop("divergent", None)
