@@ -1,151 +1,378 @@
-"""Writes a program as LLVM IR, so that LLVM can give a second opinion on it."""
+"""Writes a program as LLVM IR, so that LLVM can give a second opinion on it.
+
+Most of our instructions are one of LLVM's, and stand in the table. The others take several steps,
+either because LLVM lacks them or because it leaves undefined what our language defines.
+"""
 
 import struct
+from dataclasses import dataclass, field
 
-from tinygcn.errors import UsageError
-from tinygcn.ir.data import UNDEF, Constant, Function, Instruction, LdsArray, Value
-from tinygcn.ir.opcodes import ACCESSES
+from tinygcn.errors import ProgramError, UsageError
+from tinygcn.gcn.target import WAVE_SIZE
+from tinygcn.ir.data import Block, Constant, Function, Instruction, LdsArray, Value, constant
+from tinygcn.ir.opcodes import ACCESSES, CONVERGENT
 from tinygcn.ir.program import Program
+from tinygcn.numeric import SMALLEST_NORMAL
 from tinygcn.passes.support.address_spaces import pointer_spaces
 from tinygcn.tools.ordering import facts_after
 
-TYPES = {"i32": "i32", "f32": "float", "bool": "i1", "": "i32"}
+TYPES = {"i32": "i32", "f32": "float", "bool": "i1", "": "i32"}  # the last is undef's
 POINTERS = {"global": "ptr addrspace(1)", "lds": "ptr addrspace(3)", "private": "ptr addrspace(5)"}
-SAME_NAME = ("add", "sub", "mul", "udiv", "urem", "and", "or", "xor", "fadd", "fsub", "fmul")
-ATOMIC = 'syncscope("agent") monotonic, !amdgpu.no.fine.grained.memory !1'
-# For each opcode, LLVM instructions with `;` between them. The last gives the result, and the k-th
-# of the others is {t}k. The operands are {0}, {1} and {2}; {T} is the type that the opcode is for.
-TEMPLATES = {
-    **{op: op + " {T} {0}, {1}" for op in SAME_NAME},
-    **{op: "and i32 {1}, 31; " + op + " i32 {0}, {t}0" for op in ("shl", "lshr", "ashr")},
-    **{op: f"icmp {op} i32 {{0}}, {{1}}" for op in ("eq", "ne", "ult", "ule", "ugt", "uge")},
-    **{op: f"icmp s{op} i32 {{0}}, {{1}}" for op in ("lt", "le", "gt", "ge")},
-    **{f"f{op}": f"fcmp o{op} float {{0}}, {{1}}" for op in ("eq", "lt", "le", "gt", "ge")},
-    "fne": "fcmp une float {0}, {1}",
-    # To LLVM, the most negative number divided by -1 is undefined.
-    "sdiv": "icmp eq i32 {1}, -1; select i1 {t}0, i32 1, i32 {1}; sdiv i32 {0}, {t}1;"
-    "sub i32 0, {t}2; select i1 {t}0, i32 {t}3, i32 {t}2",
-    "srem": "icmp eq i32 {1}, -1; select i1 {t}0, i32 1, i32 {1}; srem i32 {0}, {t}1",
+
+# The operands are {0}, {1} and {2}, and {T} is the result's type.
+ONE_STEP = {
+    "add": "add i32 {0}, {1}",
+    "sub": "sub i32 {0}, {1}",
+    "mul": "mul i32 {0}, {1}",
+    "udiv": "udiv i32 {0}, {1}",
+    "urem": "urem i32 {0}, {1}",
     "min": "call i32 @llvm.smin.i32(i32 {0}, i32 {1})",
-    "umin": "call i32 @llvm.umin.i32(i32 {0}, i32 {1})",
     "max": "call i32 @llvm.smax.i32(i32 {0}, i32 {1})",
+    "umin": "call i32 @llvm.umin.i32(i32 {0}, i32 {1})",
+    "dot4": "call i32 @llvm.amdgcn.sdot4(i32 {0}, i32 {1}, i32 {2}, i1 false)",
+    "and": "and {T} {0}, {1}",
+    "or": "or {T} {0}, {1}",
+    "xor": "xor {T} {0}, {1}",
     "not": "xor {T} {0}, -1",
+    "select": "select i1 {0}, {T} {1}, {T} {2}",
+    # Floats.
+    "fadd": "fadd float {0}, {1}",
+    "fsub": "fsub float {0}, {1}",
+    "fmul": "fmul float {0}, {1}",
+    "fneg": "fneg float {0}",
+    "fabs": "call float @llvm.fabs.f32(float {0})",
     "fma": "call float @llvm.fma.f32(float {0}, float {1}, float {2})",
     "fmin": "call float @llvm.minnum.f32(float {0}, float {1})",
     "fmax": "call float @llvm.maxnum.f32(float {0}, float {1})",
-    "fneg": "fneg float {0}",
-    "fabs": "call float @llvm.fabs.f32(float {0})",
-    "fsqrt": "call float @llvm.amdgcn.sqrt.f32(float {0})",
+    "fexp2": "call float @llvm.amdgcn.exp2.f32(float {0})",
+    "flog2": "call float @llvm.amdgcn.log.f32(float {0})",
     "frcp": "call float @llvm.amdgcn.rcp.f32(float {0})",
-    "fdiv": "call float @llvm.amdgcn.rcp.f32(float {1}); fmul float {0}, {t}0",
+    "froot": "call float @llvm.amdgcn.sqrt.f32(float {0})",
+    "fmantissa": "call float @llvm.amdgcn.frexp.mant.f32(float {0})",
+    "fexponent": "call i32 @llvm.amdgcn.frexp.exp.i32.f32(float {0})",
+    "fscale": "call float @llvm.ldexp.f32.i32(float {0}, i32 {1})",
     "itof": "sitofp i32 {0} to float",
     "utof": "uitofp i32 {0} to float",
     "ftoi": "call i32 @llvm.fptosi.sat.i32.f32(float {0})",
     "ftou": "call i32 @llvm.fptoui.sat.i32.f32(float {0})",
-    "umulh": "zext i32 {0} to i64; zext i32 {1} to i64; mul i64 {t}0, {t}1; lshr i64 {t}2, 32;"
-    "trunc i64 {t}3 to i32",
-    "dot4": "call i32 @llvm.amdgcn.sdot4(i32 {0}, i32 {1}, i32 {2}, i1 false)",
-    "select": "select i1 {0}, {T} {1}, {T} {2}",
+    # Compares.
+    "eq": "icmp eq i32 {0}, {1}",
+    "ne": "icmp ne i32 {0}, {1}",
+    "lt": "icmp slt i32 {0}, {1}",
+    "le": "icmp sle i32 {0}, {1}",
+    "gt": "icmp sgt i32 {0}, {1}",
+    "ge": "icmp sge i32 {0}, {1}",
+    "ult": "icmp ult i32 {0}, {1}",
+    "ule": "icmp ule i32 {0}, {1}",
+    "ugt": "icmp ugt i32 {0}, {1}",
+    "uge": "icmp uge i32 {0}, {1}",
+    "feq": "fcmp oeq float {0}, {1}",
+    "fne": "fcmp une float {0}, {1}",
+    "flt": "fcmp olt float {0}, {1}",
+    "fle": "fcmp ole float {0}, {1}",
+    "fgt": "fcmp ogt float {0}, {1}",
+    "fge": "fcmp oge float {0}, {1}",
+    # Ids and pointers.
     "local_id": "call i32 @llvm.amdgcn.workitem.id.x()",
-    "lane_id": "call i32 @llvm.amdgcn.workitem.id.x(); and i32 {t}0, 63",
     "group_id": "call i32 @llvm.amdgcn.workgroup.id.x()",
-    "global_id": "call i32 @llvm.amdgcn.workgroup.id.x(); mul i32 {t}0, {size};"
-    "call i32 @llvm.amdgcn.workitem.id.x(); add i32 {t}1, {t}2",
-    "group_size": "add i32 0, {size}",
-    "wave_size": "add i32 0, 64",
     "alloca": "alloca [{0} x i32], align 4, addrspace(5)",
     "addr": "getelementptr i32, {T} {0}, i32 {1}",
-    "lds_address": "ptrtoint {P} {0} to i32",
-    **dict.fromkeys(("i32_at", "f32_at"), "inttoptr i32 {0} to {T}"),
-    "load": "load {T}, {P} {t}1, align 4",
-    "store": "store {T} {2}, {P} {t}1, align 4",
-    **{
-        f"atomic_{op}": f"atomicrmw {op} {{P}} {{t}}1, i32 {{2}} {ATOMIC}"
-        for op in ("add", "min", "max")
-    },
-    "barrier": 'fence syncscope("workgroup") release; call void @llvm.amdgcn.s.barrier();'
-    'fence syncscope("workgroup") acquire',
-    "readfirstlane": "call {T} @llvm.amdgcn.readfirstlane({T} {0})",
-    "any": "call i64 @llvm.amdgcn.ballot.i64(i1 {0}); icmp ne i64 {t}0, 0",
-    "shuffle": "shl i32 {1}, 2; bitcast {T} {0} to i32;"
-    "call i32 @llvm.amdgcn.ds.bpermute(i32 {t}0, i32 {t}1); bitcast i32 {t}2 to {T}",
-    "sendmsg": "call i32 @llvm.amdgcn.readfirstlane(i32 {0});"
-    "call void @llvm.amdgcn.s.sendmsg(i32 1, i32 {t}0)",
-    "ret": "ret void",
+    "lds_address": "ptrtoint ptr addrspace(3) {0} to i32",
+    "i32_at": "inttoptr i32 {0} to ptr addrspace(3)",
+    "f32_at": "inttoptr i32 {0} to ptr addrspace(3)",
 }
-ADDRESS = "getelementptr {unit}, {P} {0}, i32 {1}; getelementptr i8, {P} {t}0, i32 {offset};"
+
+# What the hardware could hand to a wave, and no kernel of ours asks for.
 UNUSED_INPUTS = (
-    "dispatch-ptr queue-ptr dispatch-id implicitarg-ptr flat-scratch-init lds-kernel-id "
-    "workgroup-id-y workgroup-id-z cluster-id-y cluster-id-z workitem-id-y workitem-id-z"
+    "dispatch-ptr",
+    "queue-ptr",
+    "dispatch-id",
+    "implicitarg-ptr",
+    "flat-scratch-init",
+    "lds-kernel-id",
+    "workgroup-id-y",
+    "workgroup-id-z",
+    "cluster-id-y",
+    "cluster-id-z",
+    "workitem-id-y",
+    "workitem-id-z",
 )
+
+# LLVM's own names: its intrinsics, and its facts about a module or a kernel, such as `k.num_vgpr`.
+RESERVED_PREFIXES = ("llvm.", "amdgpu.max_num_")
+KERNEL_SYMBOLS = (
+    "num_vgpr",
+    "num_agpr",
+    "numbered_sgpr",
+    "num_named_barrier",
+    "private_seg_size",
+    "uses_vcc",
+    "uses_flat_scratch",
+    "has_dyn_sized_stack",
+    "has_recursion",
+    "has_indirect_call",
+)
+
+FOOTER = """
+!llvm.module.flags = !{!0}
+!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}
+!1 = !{}
+"""
+
+
+@dataclass
+class Writer:
+    """Collects the lines of one kernel. Only the names that we invent hold a `$`."""
+
+    kernel: Function
+    spaces: dict[Value, str]
+    lines: list[str] = field(default_factory=list)
+
+    def let(self, step: str) -> str:
+        """Write a step that leads up to a result, and return its name."""
+        name = f"%t${len(self.lines)}"
+        self.lines.append(f"  {name} = {step}")
+        return name
+
+    def op(self, op: str, *operands: object) -> str:
+        """The same, for an operation of ours that is in the table and has no {T}."""
+        return self.let(ONE_STEP[op].format(*operands))
+
+    def do(self, step: str) -> None:
+        self.lines.append(f"  {step}")
+
+    def type_of(self, value: Value) -> str:
+        if value.type.endswith("*"):
+            return POINTERS[self.spaces.get(value, "global")]
+        return TYPES[value.type]
 
 
 def llvm_ir(program: Program) -> str:
-    if program.machine or not {"ssa", "address_spaces"} <= facts_after(program.history):
+    facts = facts_after(program.history)
+    if program.machine or "ssa" not in facts or "address_spaces" not in facts:
         raise UsageError("--emit llvm needs a stage after address_spaces and before isel")
+
     lines = ['target triple = "amdgcn-amd-amdhsa"', ""]
     for array in program.arrays.values():
         shape = f"[{array.size} x i32]"
         lines.append(f"{value_text(array)} = internal addrspace(3) global {shape} poison, align 4")
+
     for kernel in program.kernels:
-        spaces = pointer_spaces(kernel)
-        lines += ["", header(kernel, spaces)]
-        for block in kernel.blocks:
-            lines.append(f"{block.name}$:")  # to LLVM, labels and values share one name space
-            for instruction in block.instructions:
-                lines += translate(instruction, kernel, spaces, serial=len(lines))
-        lines.append("}")
-    version = '!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}'
-    return "\n".join([*lines, "", "!llvm.module.flags = !{!0}", version, "!1 = !{}", ""])
+        check_name(kernel, program)
+        lines.append("")
+        lines += kernel_lines(kernel)
+    return "\n".join([*lines, FOOTER])
 
 
-def header(kernel: Function, spaces: dict[Value, str]) -> str:
-    size, target = kernel.group_size, kernel.target
-    declared = [
-        f"{type_text(p, spaces)}{' noalias' * ('*' in p.type)} %{p}" for p in kernel.parameters
+def check_name(kernel: Function, program: Program) -> None:
+    stem, _, suffix = kernel.name.rpartition(".")
+    is_a_kernels_symbol = stem in program.functions and suffix in KERNEL_SYMBOLS
+    if is_a_kernels_symbol or kernel.name.startswith(RESERVED_PREFIXES):
+        message = f"LLVM keeps the name '{kernel.name}' for itself: rename this kernel"
+        raise ProgramError(kernel.line, message)
+
+
+def kernel_lines(kernel: Function) -> list[str]:
+    writer = Writer(kernel, pointer_spaces(kernel))
+    for block in kernel.blocks:
+        writer.lines.append(f"{label_text(block)}:")
+        for instruction in block.instructions:
+            last_step = translate(writer, instruction)
+            if instruction.result:
+                last_step = f"{value_text(instruction.result)} = {last_step}"
+            writer.do(last_step)
+    return [header(writer), *writer.lines, "}"]
+
+
+def header(writer: Writer) -> str:
+    kernel = writer.kernel
+    parameters = []
+    for parameter in kernel.parameters:
+        type = writer.type_of(parameter)
+        if parameter.type.endswith("*"):
+            type += " noalias"  # buffers never overlap
+        parameters.append(f"{type} {value_text(parameter)}")
+
+    attributes = [
+        f'"target-cpu"="{kernel.target.name}"',
+        f'"amdgpu-flat-work-group-size"="{kernel.group_size},{kernel.group_size}"',
     ]
-    words = [f"define amdgpu_kernel void @{kernel.name}({', '.join(declared)})"]
-    words += [f'"target-cpu"="{target.name}"', f'"amdgpu-flat-work-group-size"="{size},{size}"']
-    words += ['"target-features"="-xnack"'] if target.generation == 9 else []
-    return " ".join([*words, *(f'"amdgpu-no-{name}"' for name in UNUSED_INPUTS.split()), "{"])
+    if kernel.target.generation == 9:
+        attributes.append('"target-features"="-xnack"')
+    attributes += [f'"amdgpu-no-{name}"' for name in UNUSED_INPUTS]
+
+    signature = f"@{kernel.name}({', '.join(parameters)})"
+    return f"define amdgpu_kernel void {signature} {' '.join(attributes)} {{"
 
 
-def type_text(value: Value, spaces: dict[Value, str]) -> str:
-    return POINTERS[spaces.get(value, "global")] if "*" in value.type else TYPES[value.type]
+def label_text(block: Block) -> str:
+    return f"{block.name}$"  # to LLVM, labels and values share one name space
 
 
 def value_text(value: Value) -> str:
-    if isinstance(value, Constant) and value.type == "f32":  # LLVM writes the double's bits
-        return "0x" + struct.pack(">d", value.value).hex().upper()
     if isinstance(value, LdsArray):
-        return f'@"lds {value}"'
-    return str(value) if isinstance(value, Constant) else f"%{value}"
+        return f'@"lds {value.name}"'
+    if not isinstance(value, Constant):
+        return f"%{value.name}"
+    if value.type == "f32":
+        as_double = struct.pack(">d", value.value)
+        return "0x" + as_double.hex().upper()
+    return str(value)
 
 
-def translate(
-    instruction: Instruction, kernel: Function, spaces: dict[Value, str], serial: int
-) -> list[str]:
-    op, values = instruction.op, [value_text(operand) for operand in instruction.operands]
-    labels = [f"%{block.name}$" for block in instruction.labels]
-    type = type_text(instruction.result or [UNDEF, *instruction.operands][-1], spaces)
-    if op == "br":
-        targets = [f"label {each}" for each in labels]
-        template = "br " + ", ".join(["i1 {0}"] * len(values) + targets)
-    elif op == "phi":
-        template = "phi {T} " + ", ".join(map("[{}, {}]".format, values, labels))
+def translate(writer: Writer, instruction: Instruction) -> str:
+    """Write all of an instruction's steps but the last, and return that one."""
+    op = instruction.op
+    operands = [value_text(operand) for operand in instruction.operands]
+    type = writer.type_of(instruction.result) if instruction.result else "void"
+
+    if op in ONE_STEP:
+        return ONE_STEP[op].format(*operands, T=type)
+    if op in ("phi", "br", "ret"):
+        return control(instruction, operands, type)
+    if op in ACCESSES:
+        return access(writer, instruction, operands, type)
+    if op in CONVERGENT:
+        return cooperation(writer, op, operands, type)
+    if not operands:
+        return id_or_size(writer, op)
+    return arithmetic(writer, op, operands)
+
+
+def control(instruction: Instruction, operands: list[str], type: str) -> str:
+    labels = [f"%{label_text(block)}" for block in instruction.labels]
+    if instruction.op == "phi":
+        pairs = [f"[{value}, {label}]" for value, label in zip(operands, labels)]
+        return f"phi {type} {', '.join(pairs)}"
+    if instruction.op == "ret":
+        return "ret void"
+    if operands:
+        return f"br i1 {operands[0]}, label {labels[0]}, label {labels[1]}"
+    return f"br label {labels[0]}"
+
+
+def access(writer: Writer, instruction: Instruction, operands: list[str], type: str) -> str:
+    pointer = POINTERS[instruction.marks["space"]]
+    base, index = operands[:2]
+    if instruction.offset is None:
+        address = writer.let(f"getelementptr i32, {pointer} {base}, i32 {index}")
     else:
-        template = (ADDRESS if op in ACCESSES else "") + TEMPLATES[op]
-    steps = template.format(
-        *values,
-        T=type,
-        P=POINTERS[instruction.marks.get("space", "lds")],
-        t=f"%t{serial}$.",
-        size=kernel.group_size,
-        unit="i32" if instruction.offset is None else "i8",
-        offset=instruction.offset or 0,
-    ).split(";")
-    names = [f"%t{serial}$.{k}" for k in range(len(steps))]
-    names[-1] = f"%{instruction.result}" if instruction.result else names[-1]
-    is_void = ("store", "fence", "call void", "br", "ret")
-    named = zip(names, map(str.strip, steps))
-    return [f"  {s}" if s.startswith(is_void) else f"  {name} = {s}" for name, s in named]
+        total = writer.op("add", index, instruction.offset)
+        address = writer.let(f"getelementptr i8, {pointer} {base}, i32 {total}")
+
+    if instruction.op == "load":
+        return f"load {type}, {pointer} {address}, align 4"
+    if instruction.op == "store":
+        type = writer.type_of(instruction.operands[2])
+        return f"store {type} {operands[2]}, {pointer} {address}, align 4"
+
+    update = instruction.op.removeprefix("atomic_")
+    ordering = 'syncscope("agent") monotonic, !amdgpu.no.fine.grained.memory !1'
+    return f"atomicrmw {update} {pointer} {address}, i32 {operands[2]} {ordering}"
+
+
+def cooperation(writer: Writer, op: str, operands: list[str], type: str) -> str:
+    """The operations of a whole group or wave."""
+    match op, operands:
+        case "barrier", []:
+            writer.do('fence syncscope("workgroup") release')
+            writer.do("call void @llvm.amdgcn.s.barrier()")
+            return 'fence syncscope("workgroup") acquire'
+        case "readfirstlane", [value]:
+            return f"call {type} @llvm.amdgcn.readfirstlane({type} {value})"
+        case "sendmsg", [value]:
+            first = writer.let(f"call i32 @llvm.amdgcn.readfirstlane(i32 {value})")
+            return f"call void @llvm.amdgcn.s.sendmsg(i32 1, i32 {first})"
+        case "shuffle", [value, lane]:
+            address = writer.let(f"shl i32 {lane}, 2")
+            sent = writer.let(f"bitcast {type} {value} to i32")
+            received = writer.let(f"call i32 @llvm.amdgcn.ds.bpermute(i32 {address}, i32 {sent})")
+            return f"bitcast i32 {received} to {type}"
+
+    # The others ask about the mask of the lanes in which a condition holds.
+    mask = writer.let(f"call i64 @llvm.amdgcn.ballot.i64(i1 {operands[0]})")
+    if op == "any":
+        return f"icmp ne i64 {mask}, 0"
+    if op == "count_lanes":
+        count = writer.let(f"call i64 @llvm.ctpop.i64(i64 {mask})")
+        return f"trunc i64 {count} to i32"
+
+    assert op == "count_below", op
+    low = writer.let(f"trunc i64 {mask} to i32")
+    high = writer.let(high_half(writer, mask))
+    in_low = writer.let(f"call i32 @llvm.amdgcn.mbcnt.lo(i32 {low}, i32 0)")
+    return f"call i32 @llvm.amdgcn.mbcnt.hi(i32 {high}, i32 {in_low})"
+
+
+def id_or_size(writer: Writer, op: str) -> str:
+    group_size = writer.kernel.group_size
+    if op == "group_size":
+        return f"add i32 0, {group_size}"
+    if op == "wave_size":
+        return f"add i32 0, {WAVE_SIZE}"
+
+    local_id = writer.op("local_id")
+    if op == "lane_id":
+        return f"and i32 {local_id}, {WAVE_SIZE - 1}"
+
+    assert op == "global_id", op
+    group_id = writer.op("group_id")
+    first = writer.op("mul", group_id, group_size)
+    return f"add i32 {first}, {local_id}"
+
+
+def arithmetic(writer: Writer, op: str, operands: list[str]) -> str:
+    match op, operands:
+        case "shl" | "lshr" | "ashr", [x, count]:
+            low_bits = writer.let(f"and i32 {count}, 31")
+            return f"{op} i32 {x}, {low_bits}"
+        case "sdiv" | "srem", [x, y]:
+            return signed_division(writer, op, x, y)
+        case "umulh", [x, y]:
+            wide_x = writer.let(f"zext i32 {x} to i64")
+            wide_y = writer.let(f"zext i32 {y} to i64")
+            product = writer.let(f"mul i64 {wide_x}, {wide_y}")
+            return high_half(writer, product)
+        case "fdiv", [x, y]:
+            return f"fmul float {x}, {reciprocal(writer, y)}"
+        case "fsqrt", [x]:
+            return square_root(writer, x)
+    raise AssertionError(f"'{op}' has no translation")
+
+
+def high_half(writer: Writer, wide: str) -> str:
+    shifted = writer.let(f"lshr i64 {wide}, 32")
+    return f"trunc i64 {shifted} to i32"
+
+
+def signed_division(writer: Writer, op: str, x: str, y: str) -> str:
+    """To LLVM the most negative number divided by -1 is undefined, so divide by 1 and negate."""
+    is_minus_one = writer.op("eq", y, -1)
+    divisor = writer.let(f"select i1 {is_minus_one}, i32 1, i32 {y}")
+    if op == "srem":
+        return f"srem i32 {x}, {divisor}"
+
+    quotient = writer.let(f"sdiv i32 {x}, {divisor}")
+    negated = writer.op("sub", 0, quotient)
+    return f"select i1 {is_minus_one}, i32 {negated}, i32 {quotient}"
+
+
+# These two take the steps that lower_division explains, so that LLVM's code gives the same bits.
+
+
+def reciprocal(writer: Writer, y: str) -> str:
+    mantissa = writer.op("fmantissa", y)
+    exponent = writer.op("fexponent", y)
+    near_one = writer.op("frcp", mantissa)
+    power = writer.op("sub", 0, exponent)
+    return writer.op("fscale", near_one, power)
+
+
+def square_root(writer: Writer, x: str) -> str:
+    smallest_normal = value_text(constant(SMALLEST_NORMAL))
+    is_tiny = writer.op("flt", x, smallest_normal)
+    up = writer.let(f"select i1 {is_tiny}, i32 32, i32 0")
+    down = writer.let(f"select i1 {is_tiny}, i32 -16, i32 0")
+    scaled = writer.op("fscale", x, up)
+    root = writer.op("froot", scaled)
+    return ONE_STEP["fscale"].format(root, down)

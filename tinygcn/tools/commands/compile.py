@@ -14,14 +14,14 @@ def main(arguments: Namespace) -> int:
             done = read(text, settings.target).history  # LLVM gets it before we optimize it
             settings.passes = [each for each in FRONT if each.__name__ not in done]
         program = compile_text(text, settings, arguments)
-    if arguments.emit == "llvm":
-        from tinygcn.tools.llvm_ir import llvm_ir
+        if arguments.emit == "llvm":
+            from tinygcn.tools.llvm_ir import llvm_ir
 
-        output = llvm_ir(program)
-    elif program.assembly and not settings.stop_after:
-        output = program.assembly
-    else:
-        output = str(program)  # a stage, which every command can read
+            output = llvm_ir(program)
+        elif program.assembly and not settings.stop_after:
+            output = program.assembly
+        else:
+            output = str(program)  # a stage, which every command can read
     arguments.progress("")
     if arguments.output:
         write_output(arguments.output, output, arguments.file)
