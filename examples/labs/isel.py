@@ -1,11 +1,9 @@
 """Lab 5's starting point: the stock isel, with a pattern that never matches. See isel.md."""
 
-from tinygcn.gcn.llvm_opcodes import add_llvm_opcodes
 from tinygcn.passes import isel as stock
 
 
 def isel(program):
-    add_llvm_opcodes()  # v_bfe_u32 is among them
     definition, users = {}, {}
     for kernel in program.kernels:
         definition |= kernel.definitions()

@@ -1,6 +1,5 @@
 """A solution to lab 5."""
 
-from tinygcn.gcn.llvm_opcodes import add_llvm_opcodes
 from tinygcn.ir.data import Constant
 from tinygcn.passes import isel as stock
 
@@ -8,7 +7,6 @@ WIDTH_OF_MASK = {2**width - 1: width for width in range(32)}
 
 
 def isel(program):
-    add_llvm_opcodes()  # v_bfe_u32 is among them
     definition, users = {}, {}
     for kernel in program.kernels:
         definition |= kernel.definitions()

@@ -2,16 +2,14 @@
 
 from array import array
 from dataclasses import dataclass
-from typing import Any
 
 from tinygcn.gcn import hazard_rules
-from tinygcn.gcn.machine import FIRST_VIRTUAL, M0, MachineInstruction, MachineKernel, Register
-from tinygcn.gcn.opcodes import COUNTERS, OPCODES, VALU, VECTOR_MEMORY, Compute
+from tinygcn.gcn.machine import FIRST_VIRTUAL, M0, MachineKernel, Register
+from tinygcn.gcn.opcodes import COUNTERS, OPCODES, VALU, VECTOR_MEMORY
 from tinygcn.numeric import WORD, round_up, signed
 from tinygcn.sim.execute import BY_FORM, count_below, vector_alu_with_carry
+from tinygcn.sim.modifiers import arithmetic
 from tinygcn.sim.state import JUNK, Slot, Step
-
-SMALLEST_NORMAL = 2.0**-126
 
 
 @dataclass
@@ -38,7 +36,7 @@ def decode(kernel: MachineKernel, check_waits: bool, check_hazards: bool) -> Cod
             if isinstance(operand, int):
                 scalars.extend([operand, signed(operand) >> 32 & WORD])
                 operand = Register("s", len(scalars) - 2)
-            if kind in "abdo":
+            if kind in "abdohs":
                 kind = "q" if kind in "ab" and operand.size == 2 else "u"
             is_pair = operand.file == "s" and kind in "qlm"
             place = operand.first // 2 if is_pair else operand.first
@@ -49,7 +47,7 @@ def decode(kernel: MachineKernel, check_waits: bool, check_hazards: bool) -> Cod
         run = vector_alu_with_carry if split == 2 else BY_FORM[opcode.form]
         run = count_below if "mbcnt" in instruction.op else run
         is_vector = opcode.form in (*VALU, *VECTOR_MEMORY, "ds")
-        compute = with_float_modes(instruction, kernel)
+        compute = arithmetic(instruction, kernel.descriptor)
         results, sources = slots[:split], slots[split:]
         step = Step(instruction, opcode, run, compute, results, sources, targets, is_vector)
         if check_waits:
@@ -77,24 +75,3 @@ def add_waits(step: Step) -> None:
     may_overtake = [] if form in ("buffer", "global") else writes
     step.touches = register_bits(reads + writes, "lgkmcnt")
     step.touches |= register_bits(reads + may_overtake, "vmcnt")
-
-
-def with_float_modes(instruction: MachineInstruction, kernel: MachineKernel) -> Compute:
-    """The opcode's arithmetic, with `-x` and `|x|` sources and the descriptor's denormal mode."""
-    opcode, modifiers = OPCODES[instruction.op], instruction.modifiers
-    if "f" not in opcode.results + opcode.sources:
-        return opcode.compute
-    flushes = kernel.descriptor.get("float_denorm_mode_32", 0) != 3
-    if not flushes and not modifiers:
-        return opcode.compute
-
-    def flush(value: Any) -> Any:
-        is_tiny = flushes and isinstance(value, float) and abs(value) < SMALLEST_NORMAL
-        return value * 0.0 if is_tiny else value
-
-    def compute(*values: Any) -> Any:
-        values = tuple(abs(v) if f"abs{k}" in modifiers else v for k, v in enumerate(values))
-        values = tuple(-v if f"neg{k}" in modifiers else v for k, v in enumerate(values))
-        return flush(opcode.compute(*map(flush, values)))
-
-    return compute

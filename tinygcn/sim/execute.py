@@ -6,7 +6,8 @@ from functools import reduce
 from operator import or_
 
 from tinygcn.gcn.machine import M0, VCC, reads_m0
-from tinygcn.gcn.opcodes import COUNTERS, same
+from tinygcn.gcn.opcodes import COUNTERS
+from tinygcn.gcn.tables.row import same
 from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.numeric import SIGN, WORD, signed
 from tinygcn.sim.state import EXEC_PAIR, JUNK, Fault, Memory, Slot, Step, Wave, lanes_of

@@ -3,7 +3,6 @@
 import re
 
 from tinygcn.errors import ProgramError, unknown
-from tinygcn.gcn.llvm_opcodes import add_llvm_opcodes
 from tinygcn.gcn.machine import (
     FIRST_VIRTUAL,
     SPECIAL_NAMES,
@@ -32,7 +31,6 @@ def read_kernels(
 
     An instruction's line is its place in `lines`, or with `follow_origins` what its comment says.
     """
-    add_llvm_opcodes()
     names = {spelling(op, target): op for op in reversed(OPCODES) if exists(op, target)}
     kernels: dict[str, MachineKernel] = {}
     kernel = described = None

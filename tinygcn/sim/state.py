@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from tinygcn.gcn.hazard_rules import Event
 from tinygcn.gcn.machine import EXEC, MachineInstruction, MachineKernel
-from tinygcn.gcn.opcodes import Compute, Opcode
+from tinygcn.gcn.tables.row import Compute, Opcode
 from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.numeric import WORD
 

@@ -1,0 +1,1 @@
+"""The rows of the opcode table. gcn/opcodes.py puts them together."""

@@ -1,0 +1,48 @@
+"""A row of the opcode table.
+
+Its *form* is its family of encodings, which decides what its operands may be:
+    salu, saveexec             the scalar unit: one result for the whole wave
+    vop1, vop2, vopc, vop3     the vector unit: a result for each active lane
+    lane                       moves a value between an SGPR and one lane of a VGPR
+    smem                       a scalar load
+    flat, global, buffer, ds   vector memory: global (two ways), scratch and LDS
+    branch, control, pseudo    all the rest
+
+Its operands are written a letter each, results before `=`:
+    u, i, f   32 bits, read as unsigned, signed or float
+    q, l      64 bits, unsigned or signed         h, s   the low 16 bits, unsigned or signed
+    m         a lane mask in an SGPR pair         d      data moved to or from memory
+    a         an address in VGPRs                 b, o   a scalar base, and a scalar offset
+    x         a label or other text
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+Compute = Callable[..., Any]
+
+
+def same(value: Any) -> Any:
+    return value
+
+
+class Opcode(NamedTuple):
+    form: str
+    results: str
+    sources: str
+    compute: Compute  # one lane's result, before it is cut to size; an atomic's new value
+    about: str  # what it does, for a newcomer
+    cycles: int = 4  # until its wave can issue again: 16 lanes are done in each cycle
+    scc: str = ""  # what it leaves in SCC: "nonzero", "carry", "overflow" or "first" (won)
+    reads_scc: bool = False  # as one more argument of `compute`
+    accumulates: bool = False  # its result's old value is one more argument
+    swapped: str = ""  # the opcode that does the same with its first two sources exchanged
+    opposite: str = ""  # the compare or branch with the other outcome
+    dwords: int = 1  # the size of each of its data operands
+    stride: int = 0  # if it has two addresses, the bytes that `offset0` and `offset1` count in
+    only: int = 0  # the one generation that has it
+
+
+def row(form: str, operands: str, compute: Compute = same, **fields: Any) -> Opcode:
+    results, _, sources = operands.rpartition("=")
+    return Opcode(form, results, sources, compute, **fields)

@@ -1,0 +1,66 @@
+"""What changes an opcode's arithmetic: its modifiers, and the descriptor's mode for denormals.
+
+LLVM's code negates a source or takes its magnitude in passing (`-v1`, `|v1|`), and keeps a result
+within bounds (`clamp`). Ours does none of this, so its arithmetic is the opcode table's own.
+"""
+
+from typing import Any
+
+from tinygcn.gcn.machine import MachineInstruction
+from tinygcn.gcn.opcodes import OPCODES
+from tinygcn.gcn.tables.row import Compute
+from tinygcn.numeric import SIGN, WORD, flush, signed
+
+KEEP_DENORMALS = 3  # a value of the descriptor's float_denorm_mode_32
+HALF_WORD = 0xFFFF
+
+
+def arithmetic(instruction: MachineInstruction, descriptor: dict[str, int]) -> Compute:
+    """The function that gives one lane's result."""
+    opcode = OPCODES[instruction.op]
+    kinds = opcode.results + opcode.sources
+    flushes = "f" in kinds and descriptor.get("float_denorm_mode_32") != KEEP_DENORMALS
+    has_modifiers = opcode.form.startswith("vop") and instruction.modifiers
+    if not (flushes or has_modifiers or "h" in kinds or "s" in kinds):
+        return opcode.compute
+
+    def compute(*values: Any) -> Any:
+        sources = list(values)
+        for position, kind in enumerate(opcode.sources):
+            sources[position] = modified(sources[position], kind, position, instruction.modifiers)
+        if flushes:
+            sources = [flush(each) if isinstance(each, float) else each for each in sources]
+
+        result = opcode.compute(*sources)
+
+        if "clamp" in instruction.modifiers and len(opcode.results) == 1:
+            result = clamp(result, opcode.results)
+        if opcode.results == "h":
+            return result & HALF_WORD
+        if opcode.results == "f" and flushes:
+            return flush(result)
+        return result
+
+    return compute
+
+
+def modified(value: Any, kind: str, position: int, modifiers: dict[str, int]) -> Any:
+    """A source as the arithmetic sees it. A select moves floats as plain bits, sign and all."""
+    if kind == "h":
+        return value & HALF_WORD
+    if kind == "s":
+        return signed(value, 16)
+
+    if f"abs{position}" in modifiers:
+        value = abs(value) if kind == "f" else value & ~SIGN
+    if f"neg{position}" in modifiers:
+        value = -value if kind == "f" else value ^ SIGN
+    return value
+
+
+def clamp(value: Any, kind: str) -> Any:
+    """A float stays between 0 and 1, and an integer saturates. A NaN gives 0."""
+    if kind == "f":
+        return min(value, 1.0) if value > 0 else 0.0
+    largest = HALF_WORD if kind == "h" else WORD
+    return max(0, min(value, largest))
