@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, example, tool, wrap
+from tests.support import MINIMAL, ROOT, example, tool, wrap
 from tinygcn.tools.cli import main
 
 SAXPY = str(ROOT / "examples/kernels/saxpy.tir")
@@ -23,10 +23,7 @@ def command(capsys, tmp_path, monkeypatch):
         for name, content in files.items():
             data = content if isinstance(content, bytes) else content.encode()
             (tmp_path / name.replace("_", ".")).write_bytes(data)
-        try:
-            status = main([SAXPY if word == "SAXPY" else word for word in line.split()])
-        except SystemExit as exit:
-            status = exit.code
+        status = main([SAXPY if word == "SAXPY" else word for word in line.split()])
         return status, *capsys.readouterr()
 
     return run
@@ -86,10 +83,14 @@ def test_a_failed_compile_leaves_the_output_alone(command, tmp_path):
 
 
 def test_json(command):
-    text = (
-        "kernel k(x: f32*) group 1 {\n a = fsqrt -1.0\n store x[0], a\n ret }\n"
-        "launch k { x = [0, 1e99, 0.1] }"
-    )
+    text = """
+    kernel k(x: f32*) group 1 {
+      a = fsqrt -1.0
+      store x[0], a
+      ret
+    }
+    launch k { x = [0, 1e99, 0.1] }
+    """
     (compiled,) = json.loads(command("run k.tir --json --trace --print-after all", k_tir=text)[1])
     (interpreted,) = json.loads(command("run k.tir --json --interpret")[1])
     assert interpreted == {
@@ -132,15 +133,94 @@ def test_a_students_exception_shows_their_traceback_and_the_next_file_is_checked
 
 
 def test_a_replacement_serves_every_run_of_its_pass(command):
-    out = command(
-        "compile SAXPY --replace fold=mine.py", mine_py="def fold(kernel):\n    print('mine')"
-    )[1]
-    assert out.count("mine") == 5
+    mine = "def fold(kernel):\n    print('mine')"
+    line = "compile SAXPY --passes remove_incompatible,inline,ssa,fold,dce,fold"
+    _, out, _ = command(f"{line} --replace fold=mine.py", mine_py=mine)
+    assert out.count("mine") == 2
+
+
+OWN_PASSES = """
+from tinygcn.ir.data import Function, Instruction
+
+def look(kernel):
+    print("looking at", kernel.name)
+
+def note(kernel):
+    if isinstance(kernel, Function):
+        kernel.instructions()[0].marks["note"] = "mine"
+
+def change(kernel):
+    kernel.blocks[0].instructions.insert(0, Instruction("barrier"))
+
+def crash(kernel):
+    raise KeyError("mine")
+"""
+
+
+def with_own_passes(after, *names):
+    """The options that put some of OWN_PASSES into the -O0 list."""
+    position = MINIMAL.index(after) + 1
+    passes = [*MINIMAL[:position], *names, *MINIMAL[position:]]
+    replacements = [f"--replace {name}=mine.py" for name in names]
+    return f"--passes {','.join(passes)} {' '.join(replacements)}"
+
+
+@pytest.mark.parametrize("name", ["compile", "run", "check", "explain"])
+@pytest.mark.parametrize("after", ["ssa", "divergence", "structurizer", "regalloc", "emitter"])
+def test_passes_that_only_print_and_note_may_stand_anywhere(command, name, after):
+    options = with_own_passes(after, "look", "note")
+    status, out, error = command(f"{name} SAXPY {options}", mine_py=OWN_PASSES)
+    assert (status, error) == (0, "")
+    assert out.count("looking at saxpy") == 1
+
+
+@pytest.mark.parametrize("name", ["compile", "run", "check", "explain"])
+def test_a_pass_that_undoes_an_analysis_is_a_wrong_command_line(command, name):
+    options = with_own_passes("divergence", "change")
+    status, _, error = command(f"{name} SAXPY {options}", mine_py=OWN_PASSES)
+    assert status == 2
+    assert error.startswith(f"tinygcn {name}: error: structurizer needs divergence")
+
+
+@pytest.mark.parametrize("name", ["compile", "check"])
+def test_a_crash_is_blamed_rightly_after_a_pass_that_left_no_trace(command, name):
+    options = with_own_passes("ssa", "look", "crash")
+    status, _, error = command(f"{name} SAXPY {options}", mine_py=OWN_PASSES)
+    assert status == 1
+    assert "the pass crash failed" in error or "crash went wrong" in error
+
+
+def test_check_can_stop_after_an_own_pass(command):
+    options = with_own_passes("isel", "look")
+    status, out, _ = command(f"check SAXPY {options} --stop-after look", mine_py=OWN_PASSES)
+    assert status == 0 and "1 of 1 right" in out
+
+
+TAKE_A_TICKET = """
+kernel k(counter: i32*, tickets: i32*) group 8 {
+  i = local_id
+  ticket = atomic_add counter[0], 1
+  store tickets[i], ticket
+  ret
+}
+launch k { counter = [0]  tickets = zeros 8 }
+"""
+
+
+def test_a_program_that_cannot_be_compared_is_not_scored(command):
+    status, out, error = command("check k.tir", k_tir=TAKE_A_TICKET)
+    assert (status, error) == (0, "")
+    assert "1 not compared" in out and " right" not in out
+
+    status, out, _ = command("check k.tir SAXPY missing.tir --json")
+    score = json.loads(out)
+    assert (status, score["right"], score["total"], score["unordered"]) == (1, 1, 2, 1)
+    assert [each["verdict"] for each in score["files"]] == ["unordered", "right", "invalid"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_long_run_shows_progress_on_a_terminal(tmp_path):
-    (tmp_path / "k.tir").write_text(wrap("br spin; spin: br spin"))
+    (tmp_path / "k.tir").write_text(wrap("br spin\nspin:\nbr spin"))
     ours, theirs = os.openpty()
     line = [sys.executable, "-m", "tinygcn", "run", tmp_path / "k.tir", "--max-steps", "30000000"]
     with subprocess.Popen(line, cwd=ROOT, stderr=theirs) as process:

@@ -16,15 +16,26 @@ from typing import TYPE_CHECKING, Any
 from tinygcn.errors import ProgramError, UsageError
 from tinygcn.ir.program import Program
 from tinygcn.pipeline import PIPELINE
+from tinygcn.tools.catalog import FRONT
 from tinygcn.tools.driver import drive
-from tinygcn.tools.settings import Settings, prepare
+from tinygcn.tools.settings import Settings, check_request, prepare, run_options
+from tinygcn.tools.stages import read
 
 if TYPE_CHECKING:
     from tinygcn.sim.launches import Result
     from tinygcn.tools.checker import Report
 
-__all__ = ["PIPELINE", "ProgramError", "Settings", "UsageError"]
-__all__ += ["check", "compile", "interpret", "run", "transform"]
+__all__ = [
+    "PIPELINE",
+    "ProgramError",
+    "Settings",
+    "UsageError",
+    "check",
+    "compile",
+    "interpret",
+    "run",
+    "transform",
+]
 
 
 def transform(text: str, **settings: Any) -> Program:
@@ -43,26 +54,33 @@ def compile(text: str, **settings: Any) -> str:
 
 def interpret(text: str, target: str | None = None, max_steps: int | None = None) -> list[Result]:
     """Run each launch in the interpreter."""
-    from tinygcn.sim.launches import Options
     from tinygcn.tools.running import read_checked, run_launch
 
-    program, options = read_checked(text, target), Options(max_steps or Options.max_steps)
+    options = run_options(max_steps)
+    check_request(text, Settings(target))
+
+    program = read_checked(text, target)
     return [run_launch(program, launch, options) for launch in program.launches]
 
 
 def run(text: str, max_steps: int | None = None, **settings: Any) -> list[Result]:
     """Interpret each launch, to catch run-time errors, and then simulate the compiled code."""
-    from tinygcn.sim.launches import Options
     from tinygcn.tools.running import read_checked, run_after_source
 
-    program, options = transform(text, **settings), Options(max_steps or Options.max_steps)
-    source = read_checked(text, program.target.name)
+    options = run_options(max_steps)
+    program, passes = prepare(text, Settings(**settings))
+    for _ in drive(program, passes):
+        pass
+
+    if all(each in passes for each in FRONT):  # they would have reported any error
+        source = read(text, program.target.name)
+    else:
+        source = read_checked(text, program.target.name)
     return [run_after_source(program, source, launch, options) for launch in program.launches]
 
 
 def check(text: str, max_steps: int | None = None, **settings: Any) -> Report:
     """Run the launches after every pass, and name the first pass that goes wrong."""
-    from tinygcn.sim.launches import Options
     from tinygcn.tools.checker import check_passes
 
-    return check_passes(text, Settings(**settings), Options(max_steps or Options.max_steps))
+    return check_passes(text, Settings(**settings), run_options(max_steps))

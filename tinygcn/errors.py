@@ -8,7 +8,8 @@ class ProgramError(Exception):
 
     def __init__(self, line: int, message: str) -> None:
         super().__init__(line, message)
-        self.line, self.message = line, message
+        self.line = line
+        self.message = message
 
     def __str__(self) -> str:
         return self.message
@@ -22,16 +23,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """The message for a name that does not exist, with the nearest one that does."""
     from difflib import get_close_matches  # slow to import, and only errors need it
 
+    message = f"unknown {kind} '{name}'"
     nearest = get_close_matches(name[:100], list(known), n=1, cutoff=0.5)
-    return f"unknown {kind} '{name}'" + (f"; did you mean '{nearest[0]}'?" if nearest else "")
-
-
-def describe_exception(error: Exception) -> str:
-    """A traceback for someone's own pass: it starts below the code that called the pass."""
-    import traceback
-
-    frames = traceback.extract_tb(error.__traceback__)
-    callers = [k for k, frame in enumerate(frames) if frame.name in ("run_passes", "_run_code")]
-    own = frames[callers[-1] + 1 :] if callers else [] if isinstance(error, SyntaxError) else frames
-    lines = [*traceback.format_list(own), *traceback.format_exception_only(error)]
-    return "an exception\nTraceback (most recent call last):\n" + "".join(lines).rstrip()
+    if nearest:
+        message += f"; did you mean '{nearest[0]}'?"
+    return message

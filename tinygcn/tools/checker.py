@@ -4,31 +4,28 @@ A GPU miscompile shows as a few wrong lanes, far from its cause. So after each p
 program, test what the analyses claim, and compare every launch with the source's own run.
 """
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
-from random import Random
-from typing import Any
 
-from tinygcn.errors import ProgramError, describe_exception
+from tinygcn.errors import ProgramError, UsageError
 from tinygcn.gcn.machine import M0
-from tinygcn.gcn.target import resources
 from tinygcn.ir.data import Instruction
-from tinygcn.ir.opcodes import ATOMICS
 from tinygcn.ir.program import Launch, Program
+from tinygcn.pipeline import Pass
 from tinygcn.sim.interpreter import Frame, interpret
-from tinygcn.sim.launches import Options, Result, printable
+from tinygcn.sim.launches import Options, Result
 from tinygcn.sim.state import Step, Wave
-from tinygcn.tools.catalog import STOCK, label_runs
+from tinygcn.tools.catalog import STOCK, label_runs, names_of
 from tinygcn.tools.claims import check_plan, check_scalar_load, check_uniformity
+from tinygcn.tools.comparing import compare, compare_orders, first_atomic
 from tinygcn.tools.driver import drive
+from tinygcn.tools.guard import describe_exception
 from tinygcn.tools.ordering import facts_after
-from tinygcn.tools.running import loadable, read_checked, run_launch, with_room
+from tinygcn.tools.running import read_checked, run_launch, with_room
+from tinygcn.tools.score import Figures, no_figures, note_after, note_before
 from tinygcn.tools.settings import Settings, prepare
 from tinygcn.tools.stages import verify
 
-FIGURES = ("instructions", "vgprs", "sgprs", "spills", "m0_writes", "uniform_values")
+# After these, a run tests more than before, even if they have changed nothing.
 STRICTER_AFTER = {"divergence", "structurizer", "waitcnt", "hazards"}
 
 
@@ -38,87 +35,130 @@ class Report:
     culprit: str = ""  # the first pass that went wrong
     message: str = ""
     line: int = 0
-    figures: dict[str, int] = field(default_factory=lambda: dict.fromkeys(FIGURES, 0))
+    figures: Figures = field(default_factory=no_figures)
+
+
+@dataclass
+class Check:
+    """A program on its way through the passes."""
+
+    program: Program
+    expected: list[Result]  # the source's result for each launch
+    options: Options
+    figures: Figures
+    last_run: tuple[str, set[str]] | None = None  # the last stage that ran, and what was tested
 
 
 def check_passes(
     text: str, settings: Settings, options: Options, each_stage: bool = True
 ) -> Report:
-    """A fault in the program itself is raised, as a ProgramError; a fault in a pass is reported."""
+    """A fault in the program itself is raised, as a ProgramError; a fault in a pass is reported.
+
+    Every stage is verified. Without `each_stage`, only the last one is also run.
+    """
     program, passes = prepare(text, settings)
     source = read_checked(text, settings.target)
     expected = [run_launch(source, launch, options) for launch in source.launches]
-    report = find_unordered(source, expected, options)
-    if report.message:  # nothing can be compared, but the verifiers still have their say
+
+    report = report_if_all_goes_well(source, expected, options, len(passes))
+    if report.verdict == "unordered":  # nothing can be compared, but the stages are still verified
         expected = []
-    last_run = None
-    for run_pass, label in zip(passes, label_runs([each.__name__ for each in passes])):
-        is_running, stores = True, count_spill_stores(program)
-        try:
-            list(drive(program, [run_pass]))
-            is_running = False
-            # A stage that changed nothing need not run again, unless more is now asked of it.
-            claims = facts_after(program.history) & STRICTER_AFTER
-            verify(program)
-            stage = (str(program).partition("\n")[2], claims)
-            if stage != last_run and (each_stage or run_pass is passes[-1]):
-                compare_launches(program, expected, options, report)
-            last_run = stage
-        except ProgramError as error:
-            if is_running and run_pass in STOCK.values():
-                raise  # the program is beyond a stated limit
-            return Report("wrong", label, str(error), error.line)
-        except Exception as error:  # a student's pass may do, or leave, anything
-            return Report("wrong", label, describe_exception(error))
-        take_figures(program, run_pass.__name__, stores, report.figures)
-    done = f"{len(expected)} launch(es) right after each of {len(passes)} passes"
-    report.message = report.message or (done if expected else "well formed, but it has no launch")
+
+    check = Check(program, expected, options, report.figures)
+    labels = label_runs(names_of(passes))
+    for run_pass, label in zip(passes, labels):
+        fault = fault_in_pass(check, run_pass)
+        if not fault:
+            fault = fault_in_stage(check, run_pass, each_stage, is_final=label == labels[-1])
+        if fault:
+            return Report("wrong", label, fault.message, fault.line)
     return report
 
 
-def find_unordered(source: Program, expected: list[Result], options: Options) -> Report:
-    """Run the source with lanes, waves and the sides of branches reversed, and then shuffled."""
-    atomics = [i for f in source.functions.values() for i in f.instructions() if i.op in ATOMICS]
-    rng = Random(0)
+def report_if_all_goes_well(
+    source: Program, expected: list[Result], options: Options, pass_count: int
+) -> Report:
+    if not expected:
+        return Report(message="well formed, but it has no launch")
 
-    def backward(items: Iterable[Any]) -> list[Any]:
-        return list(items)[::-1]
-
-    def shuffled(items: Iterable[Any]) -> list[Any]:
-        return sorted(items, key=lambda _: rng.random())
-
-    for reorder in (backward, shuffled, shuffled) if atomics else ():
-        for number, (launch, result) in enumerate(zip(source.launches, expected), 1):
-            other = interpret(source, launch, replace(options, reorder=reorder))
-            if difference := compare(result, other):
-                message = "the result depends on the order of atomics: in another order, "
-                message += f"in launch {number} ({launch.kernel}) {difference}"
-                return Report("unordered", "", message, atomics[0].line)
-    return Report()
+    atomic = first_atomic(source)
+    if atomic:
+        difference = compare_orders(source, expected, options)
+        if difference:
+            message = f"the result depends on the order of atomics: in another order, {difference}"
+            return Report("unordered", message=message, line=atomic.line)
+    return Report(message=f"{len(expected)} launch(es) right after each of {pass_count} passes")
 
 
-def compare_launches(
-    program: Program, expected: list[Result], options: Options, report: Report
-) -> None:
-    report.figures["instructions"] = report.figures["m0_writes"] = 0
-    for number, (launch, result) in enumerate(zip(program.launches, expected), 1):
+def fault_in_pass(check: Check, run_pass: Pass) -> ProgramError | None:
+    """Run one pass. Return what it raises, if the pass is to blame for that."""
+    note_before(run_pass.__name__, check.program, check.figures)
+    try:
+        next(drive(check.program, [run_pass]))
+    except UsageError:
+        raise  # the passes stand in an order that cannot work
+    except ProgramError as error:
+        if run_pass in STOCK.values():
+            raise  # the program is beyond a stated limit
+        return error
+    except Exception as error:  # a student's pass may do anything
+        return ProgramError(0, describe_exception(error))
+    return None
+
+
+def fault_in_stage(
+    check: Check, run_pass: Pass, each_stage: bool, is_final: bool
+) -> ProgramError | None:
+    """Verify and run what a pass has left. Return what is wrong with it, if anything."""
+    try:
+        verify(check.program)
+        if is_final:
+            compare_launches(check)
+        elif each_stage:
+            compare_if_changed(check)
+        note_after(run_pass.__name__, check.program, check.figures)
+    except ProgramError as error:
+        return error
+    except Exception as error:  # a student's pass may leave anything
+        return ProgramError(0, describe_exception(error))
+    return None
+
+
+def compare_if_changed(check: Check) -> None:
+    code = str(replace(check.program, history=[]))
+    tested = facts_after(check.program.history) & STRICTER_AFTER
+    if (code, tested) != check.last_run:
+        compare_launches(check)
+        check.last_run = (code, tested)
+
+
+def compare_launches(check: Check) -> None:
+    """Raise the first difference from the source's results. Count what is issued on the way."""
+    check.figures["instructions"] = 0
+    check.figures["m0_writes"] = 0
+
+    for index, expected in enumerate(check.expected):
+        launch = check.program.launches[index]
+        options = with_room(check.options, expected)
+        where = f"in launch {index + 1} ({launch.kernel})"
         try:
-            actual = run_watched(program, launch, with_room(options, result), report.figures)
-            if difference := compare(result, actual):
-                raise ProgramError(launch.line, difference)
+            actual = run_watched(check, launch, options)
         except ProgramError as error:
-            where = f"in launch {number} ({launch.kernel})"
             raise ProgramError(error.line, f"{where}, {error}") from None
-        report.figures["instructions"] += actual.instructions
+
+        difference = compare(expected, actual)
+        if difference:
+            raise ProgramError(launch.line, f"{where}, {difference}")
+        check.figures["instructions"] += actual.instructions
 
 
-def run_watched(
-    program: Program, launch: Launch, options: Options, figures: dict[str, int]
-) -> Result:
+def run_watched(check: Check, launch: Launch, options: Options) -> Result:
+    program = check.program
     facts = facts_after(program.history)
 
-    def count_m0(wave: Wave, step: Step) -> None:
-        figures["m0_writes"] += step.instruction.operands[:1] == [M0]
+    def count_m0_writes(wave: Wave, step: Step) -> None:
+        if step.instruction.operands[:1] == [M0]:
+            check.figures["m0_writes"] += 1
 
     def check_claims(frame: Frame, instruction: Instruction) -> None:
         check_uniformity(frame, instruction)
@@ -127,38 +167,8 @@ def run_watched(
         if "structurizer" in facts and instruction.op == "br":
             check_plan(frame, instruction)
 
-    if program.machine:
-        return run_launch(program, launch, options, count_m0 if program.assembly else None)
-    return interpret(program, launch, options, check_claims if "divergence" in facts else None)
-
-
-def compare(expected: Result, actual: Result) -> str:
-    """The first difference, or "". Texts are compared, so that NaN is NaN and -0 is not 0."""
-    rows = [(name, data, actual.buffers[name]) for name, data in expected.buffers.items()]
-    messages = enumerate(zip(expected.messages, actual.messages))
-    rows += [(f"wave {wave}'s messages", *both) for wave, both in messages]
-    for name, right, found in rows:
-        if repr(right) != repr(found):
-            pairs = enumerate(zip_longest(right, found, fillvalue="missing"))
-            wrong = [(k, printable(a), printable(b)) for k, (a, b) in pairs if repr(a) != repr(b)]
-            index, should_be, value = wrong[0]
-            count = f"{len(wrong)} of {len(right)} differ"
-            return f"{name}[{index}] is {value}, not {should_be} ({count})"
-    return ""
-
-
-def count_spill_stores(program: Program) -> int:
-    ops = Counter(each.op for kernel in program.machine.values() for each in kernel.instructions())
-    return ops["v_writelane_b32"] + ops["buffer_store_dword"]
-
-
-def take_figures(program: Program, name: str, stores_before: int, figures: dict[str, int]) -> None:
-    if name == "divergence":
-        values = [i for kernel in program.kernels for i in kernel.definitions().values()]
-        figures["uniform_values"] = sum("divergent" not in each.marks for each in values)
-    if name == "regalloc":
-        figures["spills"] = count_spill_stores(program) - stores_before
-    for kernel in program.kernels if name == "emitter" else ():
-        used = resources(loadable(program, kernel.name).descriptor, kernel.group_size)
-        figures["vgprs"] += used["vgprs"]
-        figures["sgprs"] += used["sgprs"]
+    if program.assembly:
+        return run_launch(program, launch, options, count_m0_writes)
+    if "divergence" in facts and not program.machine:
+        return interpret(program, launch, options, check_claims)
+    return run_launch(program, launch, options)

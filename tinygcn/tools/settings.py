@@ -1,16 +1,25 @@
-"""The options that decide how a program is compiled, and the list of passes that they ask for."""
+"""The options that decide how a program is compiled and run, and the checks on their values."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from tinygcn.errors import UsageError, unknown
+from tinygcn.errors import UsageError
 from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS
 from tinygcn.ir.program import Program
 from tinygcn.pipeline import MINIMAL, PIPELINE, Pass
-from tinygcn.tools.catalog import STOCK
+from tinygcn.tools.catalog import names_of
+from tinygcn.tools.choosing import find_runs, look_up, skipped_runs, still_to_run, substitute
 from tinygcn.tools.ordering import check_order
 from tinygcn.tools.stages import read
+
+if TYPE_CHECKING:
+    from tinygcn.sim.launches import Options
+
+FEWEST_VGPRS = 8
+FEWEST_SGPRS = 24
 
 
 @dataclass
@@ -23,62 +32,104 @@ class Settings:
     skip: Sequence[str] = ()
     stop_after: str | None = None
     replace: Sequence[Pass] = ()  # each stands in for the pass that has its name
-    max_vgprs: int = MAX_VGPRS
-    max_sgprs: int = MAX_SGPRS
+    max_vgprs: int | None = None  # all that the chip has, unless a printed stage names a limit
+    max_sgprs: int | None = None
 
 
 def prepare(text: str, settings: Settings) -> tuple[Program, list[Pass]]:
     """Read a program, and choose the passes that it is to go through."""
-    if settings.max_vgprs < 8 or settings.max_sgprs < 24:
-        raise UsageError("a kernel needs at least 8 VGPRs and 24 SGPRs")
+    check_request(text, settings)
     program = read(text, settings.target)
-    program.max_vgprs = min(settings.max_vgprs, MAX_VGPRS)
-    program.max_sgprs = min(settings.max_sgprs, MAX_SGPRS)
-    for kernel in program.machine.values():
-        kernel.max_vgprs, kernel.max_sgprs = program.max_vgprs, program.max_sgprs
+    limit_registers(program, settings)
+
     passes = choose_passes(program.history, settings)
-    check_order(program.history, [each.__name__ for each in passes])
+    check_order(program.history, names_of(passes))
     return program, passes
 
 
+def limit_registers(program: Program, settings: Settings) -> None:
+    if settings.max_vgprs is not None:
+        program.max_vgprs = min(settings.max_vgprs, MAX_VGPRS)
+    if settings.max_sgprs is not None:
+        program.max_sgprs = min(settings.max_sgprs, MAX_SGPRS)
+
+    for kernel in program.machine.values():
+        kernel.max_vgprs = program.max_vgprs
+        kernel.max_sgprs = program.max_sgprs
+
+
 def choose_passes(history: list[str], settings: Settings) -> list[Pass]:
-    known = STOCK | {each.__name__: each for each in settings.replace}
+    """The passes that the settings ask for, when those in `history` have already run."""
     if settings.passes is None:
-        names = [each.__name__ for each in (PIPELINE if settings.optimize else MINIMAL)]
-        names = still_to_run(history, names)
+        pipeline = PIPELINE if settings.optimize else MINIMAL
+        listed = still_to_run(history, pipeline)
     else:
-        known |= {each.__name__: each for each in settings.passes if callable(each)}
-        names = [each.__name__ if callable(each) else each for each in settings.passes]
-    for name in names:
-        if name not in known:
-            raise UsageError(unknown("pass", name, known))
-    for each in settings.replace:
-        find_runs(each.__name__, names)  # one that would never run is surely a mistake
-    end = find_runs(settings.stop_after, names)[0] + 1 if settings.stop_after else len(names)
-    present = [each for each in settings.skip if each in names or each not in STOCK]
-    skipped = [position for each in present for position in find_runs(each, names)]
-    return [known[name] for position, name in enumerate(names[:end]) if position not in skipped]
+        listed = [look_up(each, settings.replace) for each in settings.passes]
+
+    passes = substitute(listed, settings.replace)
+    names = names_of(passes)
+    skipped = skipped_runs(settings.skip, names)
+    if settings.stop_after is not None:
+        last = find_runs(settings.stop_after, names)[0]
+        passes = passes[: last + 1]
+    return [each for position, each in enumerate(passes) if position not in skipped]
 
 
-def find_runs(wanted: str, names: list[str]) -> list[int]:
-    """Where in the list are all runs of `NAME`, or the one run `NAME:N`?"""
-    name, _, run = wanted.partition(":")
-    if name not in names:
-        absent = f"{name} is not among the passes that run here"
-        raise UsageError(absent if name in STOCK else unknown("pass", name, STOCK))
-    positions = [position for position, each in enumerate(names) if each == name]
-    if run and run not in map(str, range(1, len(positions) + 1)):
-        raise UsageError(f"there is no {wanted}: {name} runs {len(positions)} time(s)")
-    return [positions[int(run) - 1]] if run else positions
+def run_options(max_steps: int | None) -> Options:
+    from tinygcn.sim.launches import Options  # compiling does without the simulator
+
+    check_count("max_steps", max_steps, least=1)
+    if max_steps is None:
+        return Options()
+    return Options(max_steps)
 
 
-def still_to_run(history: list[str], names: list[str]) -> list[str]:
-    """For a printed stage: the rest of the list, or else its shortest end that finishes the job."""
-    if history == names[: len(history)]:
-        return names[len(history) :]
-    for start in reversed(range(len(names) + 1)):
-        with suppress(UsageError):
-            check_order(history, names[start:])
-            if "emitter" in history + names[start:]:
-                return names[start:]
-    return names
+def check_request(text: str, settings: Settings) -> None:
+    """Refuse a value of the wrong kind. Whether a name exists is found out where it is used."""
+    if not isinstance(text, str):
+        raise wrong_value("text", "a file's text, as a str", text)
+    if not isinstance(settings.target, str | None):
+        raise wrong_value("target", "a name such as 'gfx906'", settings.target)
+    if not isinstance(settings.optimize, int) or settings.optimize not in (True, False):
+        raise wrong_value("optimize", "True or False", settings.optimize)
+    if not isinstance(settings.stop_after, str | None):
+        raise wrong_value("stop_after", "a pass's name", settings.stop_after)
+
+    check_count("max_vgprs", settings.max_vgprs, least=FEWEST_VGPRS)
+    check_count("max_sgprs", settings.max_sgprs, least=FEWEST_SGPRS)
+    check_lists(settings)
+
+
+def check_lists(settings: Settings) -> None:
+    if not isinstance(settings.passes, list | tuple | None):
+        raise wrong_value("passes", "a list", settings.passes)
+    for each in settings.passes or ():
+        if not isinstance(each, str) and not is_named_function(each):
+            raise wrong_value("each of passes", "a name, or a function that has one", each)
+
+    if not isinstance(settings.skip, list | tuple | set | frozenset):
+        raise wrong_value("skip", "a list of names", settings.skip)
+    for name in settings.skip:
+        if not isinstance(name, str):
+            raise wrong_value("each of skip", "a pass's name", name)
+
+    if not isinstance(settings.replace, list | tuple | set | frozenset):
+        raise wrong_value("replace", "a list of functions", settings.replace)
+    for function in settings.replace:
+        if not is_named_function(function):
+            raise wrong_value("each of replace", "a function with a pass's name", function)
+
+
+def check_count(keyword: str, value: object, least: int) -> None:
+    if value is None:
+        return
+    if not isinstance(value, int) or isinstance(value, bool) or value < least:
+        raise wrong_value(keyword, f"a whole number, {least} or more", value)
+
+
+def is_named_function(value: object) -> bool:
+    return callable(value) and hasattr(value, "__name__")
+
+
+def wrong_value(keyword: str, wanted: str, value: object) -> UsageError:
+    return UsageError(f"{keyword} must be {wanted}, not {value!r:.80}")

@@ -7,40 +7,40 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from tinygcn.sim.launches import Options
-from tinygcn.tools.catalog import STOCK
-from tinygcn.tools.checker import FIGURES, Report, check_passes
-from tinygcn.tools.commands.common import FileError, located, opened, settings_from
-from tinygcn.tools.settings import Settings
+from tinygcn.tools.catalog import STOCK, names_of
+from tinygcn.tools.checker import Report, check_passes
+from tinygcn.tools.commands.files import FileError, located, opened
+from tinygcn.tools.commands.options import run_options_from, settings_from
+from tinygcn.tools.score import FIGURES, add_up
+from tinygcn.tools.settings import Settings, choose_passes
+
+Json = dict[str, Any]
+FAILURES = ("wrong", "invalid")
 
 
 def main(arguments: Namespace) -> int:
     settings = settings_from(arguments)
-    options = Options(arguments.max_steps or Options.max_steps, arguments.progress)
+    options = run_options_from(arguments)
+
     files = []
     for path in arguments.files:
-        files.append(entry := check_file(path, settings, options))
+        entry = check_file(path, settings, options)
+        files.append(entry)
         arguments.progress("")
-        if entry["verdict"] != "right":
+        if entry["verdict"] in FAILURES:
             print(entry["message"], file=sys.stderr)
         elif not arguments.json:
             print(entry["message"])
-    right = [entry for entry in files if entry["verdict"] == "right"]
-    score: dict[str, Any] = {"right": len(right), "total": len(files)}
-    columns = ["figures", "stock"] if settings.replace else ["figures"]
-    for column in columns:
-        score[column] = {name: sum(entry[column][name] for entry in right) for name in FIGURES}
+
+    score = make_score(files, has_own_passes=bool(settings.replace))
     if arguments.json:
-        print(json.dumps({**score, "files": files}))
-        return int(len(right) < len(files))
-    print(f"\n{len(right)} of {len(files)} right")
-    if right:
-        print("summed over those " + ("    yours    stock" if settings.replace else ""))
-        for name in FIGURES:
-            print(f"  {name:<16}" + "".join(f"{score[column][name]:>9}" for column in columns))
-    return int(len(right) < len(files))
+        print(json.dumps(score))
+    else:
+        print_score(score)
+    return 0 if score["right"] == score["total"] else 1
 
 
-def check_file(path: str, settings: Settings, options: Options) -> dict[str, Any]:
+def check_file(path: str, settings: Settings, options: Options) -> Json:
     try:
         with opened(path) as text:
             report = check_passes(text, settings, options)
@@ -49,13 +49,60 @@ def check_file(path: str, settings: Settings, options: Options) -> dict[str, Any
                 stock = check_passes(text, stock_settings(settings), options, each_stage=False)
                 entry["stock"] = stock.figures
     except FileError as error:
-        return {"file": path, **asdict(Report("invalid", message=str(error)))}
-    blame = f"{report.culprit} went wrong: " if report.culprit else ""
-    entry["message"] = located(path, text, report.line, blame + report.message)
+        report = Report("invalid", message=str(error))
+        return {"file": path, **asdict(report)}
+
+    message = report.message
+    if report.culprit:
+        message = f"{report.culprit} went wrong: {message}"
+    entry["message"] = located(path, text, report.line, message)
     return entry
 
 
 def stock_settings(settings: Settings) -> Settings:
     """The same, without the user's passes. One that has no stock twin is left out."""
-    passes = settings.passes and [name for name in settings.passes if name in STOCK]
-    return replace(settings, replace=(), passes=passes)
+    if settings.passes is None:
+        return replace(settings, replace=())
+
+    chosen = names_of(choose_passes([], settings))
+    stock = [name for name in chosen if name in STOCK]
+    return replace(settings, replace=(), passes=stock, skip=(), stop_after=None)
+
+
+def make_score(files: list[Json], has_own_passes: bool) -> Json:
+    """A file that cannot be compared counts neither for the passes nor against them."""
+    right = [entry for entry in files if entry["verdict"] == "right"]
+    unordered = [entry for entry in files if entry["verdict"] == "unordered"]
+
+    score: Json = {}
+    score["right"] = len(right)
+    score["total"] = len(files) - len(unordered)
+    score["unordered"] = len(unordered)
+    score["figures"] = add_up([entry["figures"] for entry in right])
+    if has_own_passes:
+        score["stock"] = add_up([entry["stock"] for entry in right])
+    score["files"] = files
+    return score
+
+
+def print_score(score: Json) -> None:
+    print()
+    if score["total"]:
+        print(f"{score['right']} of {score['total']} right")
+    if score["right"]:
+        print_figures(score)
+    if score["unordered"]:
+        print(f"{score['unordered']} not compared: the result depends on the order of atomics")
+
+
+def print_figures(score: Json) -> None:
+    if "stock" in score:
+        print("summed over those     yours    stock")
+    else:
+        print("summed over those")
+
+    for name in FIGURES:
+        row = f"  {name:<16}{score['figures'][name]:>9}"
+        if "stock" in score:
+            row += f"{score['stock'][name]:>9}"
+        print(row)

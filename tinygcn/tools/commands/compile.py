@@ -2,29 +2,38 @@
 
 from argparse import Namespace
 
-from tinygcn.tools.catalog import FRONT
-from tinygcn.tools.commands.common import compile_text, opened, settings_from, write_output
-from tinygcn.tools.stages import read
+from tinygcn.ir.program import Program
+from tinygcn.tools.catalog import FRONT, names_of
+from tinygcn.tools.commands.compiling import run_and_show
+from tinygcn.tools.commands.files import STANDARD_OUTPUT, opened, write_output
+from tinygcn.tools.commands.options import settings_from
+from tinygcn.tools.settings import choose_passes, prepare
 
 
 def main(arguments: Namespace) -> int:
     settings = settings_from(arguments)
-    with opened(arguments.file) as text:
-        if arguments.emit == "llvm" and settings.passes is None and not settings.stop_after:
-            done = read(text, settings.target).history  # LLVM gets it before we optimize it
-            settings.passes = [each for each in FRONT if each.__name__ not in done]
-        program = compile_text(text, settings, arguments)
-        if arguments.emit == "llvm":
-            from tinygcn.tools.llvm_ir import llvm_ir
+    has_chosen_a_stage = settings.passes is not None or settings.stop_after is not None
 
-            output = llvm_ir(program)
-        elif program.assembly and not settings.stop_after:
-            output = program.assembly
-        else:
-            output = str(program)  # a stage, which every command can read
+    with opened(arguments.file) as text:
+        program, passes = prepare(text, settings)
+        if arguments.emit == "llvm" and not has_chosen_a_stage:
+            # LLVM gets the program before we optimize it.
+            settings.passes = [name for name in names_of(FRONT) if name not in program.history]
+            passes = choose_passes(program.history, settings)
+
+        run_and_show(program, passes, settings, arguments)
+        output = output_text(program, arguments)
+
     arguments.progress("")
-    if arguments.output:
-        write_output(arguments.output, output, arguments.file)
-    else:
-        print(output, end="")
+    write_output(arguments.output or STANDARD_OUTPUT, output, arguments.file)
     return 0
+
+
+def output_text(program: Program, arguments: Namespace) -> str:
+    if arguments.emit == "llvm":
+        from tinygcn.tools.llvm_ir import llvm_ir
+
+        return llvm_ir(program)
+    if program.assembly and not arguments.stop_after:
+        return program.assembly
+    return str(program)  # a stage, which every command can read

@@ -1,29 +1,41 @@
 """`tinygcn explain`."""
 
+import sys
 from argparse import Namespace
-from contextlib import suppress
 from pathlib import Path
 
 from tinygcn.errors import UsageError
-from tinygcn.sim.launches import Options
-from tinygcn.tools.commands.common import opened, settings_from, write_output
+from tinygcn.tools.commands.files import STANDARD_OUTPUT, is_stream, opened, write_output
+from tinygcn.tools.commands.options import run_options_from, settings_from
 from tinygcn.tools.explain.page import gather, render
 
 
 def main(arguments: Namespace) -> int:
-    path, settings = Path(arguments.file), settings_from(arguments)
-    output = arguments.output or f"{path.stem}.html"
-    options = Options(arguments.max_steps or Options.max_steps, arguments.progress)
+    path = Path(arguments.file)
+    settings = settings_from(arguments)
+    options = run_options_from(arguments)
+
     with opened(arguments.file) as text:
-        if not arguments.output and Path(output).exists() and not is_our_page(output):
-            raise UsageError(f"{output} exists and is not a tinygcn page; name the output with -o")
-        page = render(gather(path.name, text, settings, options))
-    write_output(output, page, arguments.file)
-    print(f"wrote {output}")
+        output = arguments.output or default_output(path)
+        facts = gather(path.name, text, settings, options)
+
+    if output == STANDARD_OUTPUT:  # the page says that it is UTF-8
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    write_output(output, render(facts), arguments.file)
+    if not is_stream(output):
+        print(f"wrote {output}")
     return 0
 
 
-def is_our_page(path: str) -> bool:
-    with suppress(OSError), open(path, "rb") as file:
-        return b'<meta name="generator" content="tinygcn">' in file.read(200)
-    return False
+def default_output(source: Path) -> str:
+    """The user has not named this file, so we replace it only if it is a page of ours."""
+    output = f"{source.stem}.html"
+    try:
+        with open(output, "rb") as file:
+            is_free = b'<meta name="generator" content="tinygcn">' in file.read(200)
+    except OSError as error:
+        is_free = isinstance(error, FileNotFoundError)
+
+    if not is_free:
+        raise UsageError(f"{output} exists and is not a tinygcn page; name the output with -o")
+    return output

@@ -14,7 +14,9 @@ from tinygcn.sim.launches import Options, Result, initial_values
 from tinygcn.sim.simulator import simulate
 from tinygcn.sim.state import Step, Wave
 from tinygcn.sim.trace import changes_text, mask_text, observe
-from tinygcn.tools.commands.common import compile_text, opened, settings_from
+from tinygcn.tools.commands.compiling import compile_text
+from tinygcn.tools.commands.files import opened
+from tinygcn.tools.commands.options import settings_from
 from tinygcn.tools.running import loadable, read_assembly, read_checked, run_launch, with_room
 
 MAX_SHOWN = 512  # elements of a buffer; --json has them all

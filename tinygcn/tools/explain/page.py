@@ -19,8 +19,8 @@ from tinygcn.sim.launches import Options
 from tinygcn.sim.state import Step, Wave
 from tinygcn.sim.trace import mask_text, observe, writes
 from tinygcn.tools.catalog import CORE, STOCK
-from tinygcn.tools.commands.common import guarded
 from tinygcn.tools.explain.drawing import function_svg, template
+from tinygcn.tools.guard import guarded
 from tinygcn.tools.ordering import facts_after
 from tinygcn.tools.running import loadable, read_checked, run_after_source
 from tinygcn.tools.settings import Settings, prepare
