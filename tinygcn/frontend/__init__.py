@@ -1,0 +1,82 @@
+"""Kernels in Python: a front end that turns a function's syntax tree into `.tir` text.
+
+Python nests its statements. The IR has only blocks and branches. To get from one to the other we
+walk the tree once, and always append to one *current block*. A construct that chooses ends that
+block with a branch, and starts a block for each place that control can go.
+
+    while x > 1 and n < 9:          while_1:
+        x >>= 1                       test = gt x, 1
+        n += 1                        br test, and_1, end_while_1
+                                    and_1:
+                                      test.2 = lt n, 9
+                                      br test.2, do_1, end_while_1
+                                    do_1:
+                                      x = ashr x, 1
+                                      n = add n, 1
+                                      br while_1
+                                    end_while_1:
+
+The `and` has become no instruction at all, only edges. No phi is written: a variable of the IR may
+be assigned many times, and the `ssa` pass does the rest. Nor is there a word about lanes or masks.
+A kernel is the program of one lane, and the compiler, which knows nothing of this package, makes it
+the program of a wave.
+
+The rule is that a kernel means what Python would make of it, or is refused. The manual,
+examples/python/README.md, has the subset and the few exceptions. Read the files in this order:
+
+    statements.py    `if`, `while` and `for` become blocks
+    expressions.py   short circuits become blocks too; the rest becomes instructions
+    writer.py        the blocks, and their text
+    assignments.py   `=`, `+=`, and new arrays
+    ranges.py        counting through a `range`
+    arithmetic.py    types, and where Python's operators differ from the chip's
+    calls.py         built-in functions, the GPU's own (named in intrinsics.py), and helpers
+    scope.py         what each name stands for; source.py finds a function's text
+    translate.py     a kernel and its helpers, as one file
+    launch.py        `@kernel`, and running one on lists
+
+In Clang: CGStmt.cpp, and EmitBranchOnBoolExpr in CodeGenFunction.cpp.
+"""
+
+from tinygcn.frontend.intrinsics import (
+    any_lane,
+    atomic_add,
+    atomic_max,
+    atomic_min,
+    barrier,
+    count_below,
+    count_lanes,
+    fma,
+    global_id,
+    group_id,
+    lane_id,
+    lds,
+    local_id,
+    private,
+    readfirstlane,
+    sendmsg,
+    shuffle,
+)
+from tinygcn.frontend.launch import Kernel, kernel
+
+__all__ = [
+    "Kernel",
+    "any_lane",
+    "atomic_add",
+    "atomic_max",
+    "atomic_min",
+    "barrier",
+    "count_below",
+    "count_lanes",
+    "fma",
+    "global_id",
+    "group_id",
+    "kernel",
+    "lane_id",
+    "lds",
+    "local_id",
+    "private",
+    "readfirstlane",
+    "sendmsg",
+    "shuffle",
+]

@@ -1,0 +1,145 @@
+"""What each name in a function stands for.
+
+As in Python, a name that the function assigns anywhere is its variable everywhere. Any other name
+is looked up outside, at the time of the launch, and we go by the object that we find. So it does
+not matter what `math.sqrt` was imported as, and a user's own `min` is not taken for Python's.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from numbers import Integral
+from types import FunctionType
+
+from tinygcn.frontend.arithmetic import users_constant
+from tinygcn.frontend.source import Place, Signature, Source, find_source, read_signature
+from tinygcn.frontend.writer import Block, Line, Names, Value, Writer
+
+
+@dataclass(eq=False)
+class Function:
+    """The kernel, or a helper."""
+
+    name: str  # in the IR
+    source: Source
+    signature: Signature
+    calls: dict["Function", Place] = field(default_factory=dict)  # each callee, and where
+
+
+@dataclass
+class Module:
+    """All that will be in the `.tir` file."""
+
+    functions: list[Function] = field(default_factory=list)  # the kernel comes first
+    function_names: Names = field(default_factory=lambda: Names(set()))
+    lds: dict[Value, Line] = field(default_factory=dict)  # each array, and its declaration
+
+    def include(self, python: FunctionType) -> Function:
+        for function in self.functions:
+            if function.source.function is python:
+                return function
+        source = find_source(python)
+        name = self.function_names.take(source.tree.name)
+        function = Function(name, source, read_signature(source))
+        self.functions.append(function)
+        return function
+
+
+@dataclass
+class Loop:
+    next_round: Block  # where `continue` goes
+    end: Block  # where `break` goes
+
+
+@dataclass
+class Mentions:
+    """How often some statements read each name, and how often they assign it."""
+
+    reads: Counter[str] = field(default_factory=Counter)
+    assignments: Counter[str] = field(default_factory=Counter)
+
+
+def count_mentions(statements: Iterable[ast.AST]) -> Mentions:
+    mentions = Mentions()
+    for statement in statements:
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                mentions.reads[node.id] += 1
+            elif isinstance(node, ast.Name):
+                mentions.assignments[node.id] += 1
+    return mentions
+
+
+class Scope:
+    """One function, while it is translated."""
+
+    def __init__(self, module: Module, function: Function) -> None:
+        self.module = module
+        self.function = function
+        self.is_kernel = function is module.functions[0]
+        self.loops: list[Loop] = []  # those round the current statement, the innermost last
+        self.variables: dict[str, Value] = {}  # those that have been given a type so far
+        self.counters: set[str] = set()  # see ranges.find_counters
+
+        self.mentions = count_mentions(function.source.tree.body)
+        self.mentions.assignments.update(function.signature.parameters.keys())
+
+        # Every function of the IR sees the LDS arrays. Names that need no change choose first.
+        names = Names({array.name for array in module.lds})
+        local_names = sorted(self.mentions.assignments, key=str.isascii, reverse=True)
+        self.ir_names = {name: names.take(name) for name in local_names}
+        self.writer = Writer(function.source, names)
+
+    def variable(self, name: str, first_type: str) -> Value:
+        if name not in self.variables:
+            self.variables[name] = Value(first_type, self.ir_names[name])
+        return self.variables[name]
+
+    def read(self, node: ast.Name | ast.Attribute) -> Value:
+        if not isinstance(node, ast.Name) or node.id not in self.ir_names:
+            return self.outer_constant(self.look_outside(node), ast.unparse(node))
+        if node.id not in self.variables:
+            raise self.writer.error(
+                f"'{node.id}' is read before it is assigned: give it a value above this line"
+            )
+        return self.variables[node.id]
+
+    def outer_constant(self, found: object, name: str) -> Value:
+        if isinstance(found, bool):
+            return users_constant(self.writer, found)
+        if isinstance(found, Integral):
+            return users_constant(self.writer, int(found))
+        if isinstance(found, float):
+            return users_constant(self.writer, float(found))
+        raise self.writer.error(
+            f"'{name}' is a {type(found).__name__}, but only a number can come from outside the "
+            "function: pass a list as a parameter, and call a function by its name"
+        )
+
+    def look_outside(self, node: ast.expr) -> object:
+        """The Python object that `name` or `module.name` stands for."""
+        if isinstance(node, ast.Attribute):
+            owner = self.look_outside(node.value)
+            if not hasattr(owner, node.attr):
+                raise self.writer.error(f"'{ast.unparse(node)}' is not defined")
+            return getattr(owner, node.attr)
+
+        if not isinstance(node, ast.Name) or node.id in self.ir_names:
+            raise self.writer.error(
+                f"'{ast.unparse(node)}' is a value of the kernel: it has no attributes or methods, "
+                "and cannot be called"
+            )
+        return self.look_up(node.id)
+
+    def look_up(self, name: str) -> object:
+        python = self.function.source.function
+        cells = dict(zip(python.__code__.co_freevars, python.__closure__ or ()))
+        try:
+            if name in cells:
+                return cells[name].cell_contents
+            if name in python.__globals__:
+                return python.__globals__[name]
+            return python.__builtins__[name]
+        except (KeyError, ValueError):  # the latter for a cell that is still empty
+            raise self.writer.error(f"'{name}' is not defined: assign it or import it") from None
