@@ -1,73 +1,77 @@
-"""Each pass opens with a `before` and an `after` column. Here the first is made into the second.
+"""Each pass opens with an example, `before` and `after`. Here the first is made into the second.
 
-A `before` that is not a whole file is the body of a kernel `k(out: i32*, n: i32)`, in which `i` is
-the global id. `...` in `after` stands for any lines.
+`before` is exactly what the pass is given: a whole file, or else the body of the kernel whose
+header the docstring quotes. `after` is all that the pass leaves, but for `...` and the comments.
 """
 
 import re
 import sys
+from textwrap import dedent
 
 import pytest
 
 import tinygcn
-from tests.support import as_file, machine_stage
 from tinygcn.tools.catalog import STOCK, describe
 from tinygcn.tools.ordering import needed_before
 
 
-def columns(name):
-    text = sys.modules[STOCK[name].__module__].__doc__
-    header, *rows = re.search(r"^    before +after\n(.+\n)+", text, re.M)[0].splitlines()
-    split = header.index("after")
-    before, after = [row[:split] for row in rows], [row[split:] for row in rows]
-    target = "gfx906" if "On gfx906" in " ".join(text.split()) else "gfx803"
-    return (
-        [each.strip() for each in before if each.strip()],
-        [each for each in after if each],
-        target,
-    )
+def docstring_of(name):
+    return sys.modules[STOCK[name].__module__].__doc__
 
 
-def apply(name, before, target):
-    """The lines that the pass makes of `before`, without what was wrapped around it."""
-    first, text = needed_before(name), "\n".join(before)
-    if "isel" in first:
-        program = tinygcn.transform(machine_stage(text, first, target), passes=[name])
+def example_in(docstring):
+    """The two texts. They stand side by side, or one above the other."""
+    heading, *rows = re.search(r"^    before.*\n(.+\n)+", docstring, re.M)[0].splitlines()
+    if "after" in heading:
+        split = heading.index("after")
+        before = [row[:split].rstrip() for row in rows]
+        after = [row[split:] for row in rows]
     else:
-        program = tinygcn.transform(as_file(text), passes=[*first, name], target=target)
-    if program.machine:
-        output = program.assembly or str(program.machine["k"]).partition("\n")[2]
+        before = rows
+        after = re.search(r"^    after\n((.+\n)+)", docstring, re.M)[1].splitlines()
+    return dedent("\n".join(before)).strip(), dedent("\n".join(after)).strip()
+
+
+def as_stage(before, docstring, history):
+    """A file that holds `before`, and says that the passes in `history` have run."""
+    quoted = re.search(r"`(kernel k\(.*?\)[^`]*)`", docstring)
+    header = quoted[1] if quoted else "kernel k()"
+    target = "gfx906" if "On gfx906" in docstring else "gfx803"
+    first_line = f"stage {target} after {' '.join(history)}\n" if history else ""
+
+    if "isel" in history:
+        return f"{first_line}{header}\n.machine\nk:\n{before}\n"
+    if "kernel " in before:
+        return f"{first_line}{before}\n"
+    return f"{first_line}{header} {{\n{before}\n}}\n"
+
+
+def shown(program, whole_file):
+    if program.assembly:
+        text = program.assembly
+    elif program.machine:
+        text = str(program.machine["k"]).removeprefix("k:")
+    elif whole_file:
+        text = re.sub(r"\Astage.*", "", str(program))
     else:
-        output = (
-            str(program).partition("\n")[2]
-            if "kernel" in "".join(before)
-            else str(program.kernels[0])
-        )
-    hidden = ["lanes", "space"] if name != "address_spaces" else []
-    hidden += ["divergent"] if name != "divergence" else []
-    hidden += ["parent", "waits", "parks", "then"] if name == "isel" else []
-    output = re.sub(rf"  !({'|'.join(hidden)})\([^)]*\)| *; line.*", "", output)
-    lines = [line.rstrip() for line in output.splitlines() if line.strip()]
-    if "kernel " not in "".join(before) and not program.assembly:
-        wrapper = r"kernel .*|entry:(  !depth.0.)?|  i = global_id.*|\}"
-        lines = [line for line in lines if not re.fullmatch(wrapper, line)]
-        lines = lines[:-1] if lines[-1].strip() in ("ret", "s_endpgm") else lines
-    return lines
+        text = "\n".join(str(block) for block in program.kernels[0].blocks)
+    lines = [re.sub(r" *; line.*", "", line) for line in text.splitlines()]
+    return "\n".join(line for line in lines if line.strip())
 
 
 @pytest.mark.parametrize("name", STOCK)
 def test_the_example_is_true(name):
-    before, after, target = columns(name)
-    pattern = "".join(
-        "(.*\n)*" if x.strip() == "..." else re.escape(x.strip()) + "\n" for x in after
-    )
-    output = "".join(line.strip() + "\n" for line in apply(name, before, target))
-    assert re.fullmatch(pattern, output), output
-    assert before != [line.strip() for line in after]
+    docstring = docstring_of(name)
+    before, after = example_in(docstring)
+    stage = as_stage(before, docstring, needed_before(name))
+    output = shown(tinygcn.transform(stage, passes=[name]), whole_file="kernel " in before)
+
+    pattern = re.escape(after).replace(re.escape("..."), ".*")
+    assert re.fullmatch(pattern, output, re.S), output
+    assert before != after
 
 
 @pytest.mark.parametrize("name", STOCK)
-def test_a_pass_states_its_contract(name):
-    module = sys.modules[STOCK[name].__module__]
-    assert all(describe(name))
-    assert "Expects:" in module.__doc__ and "Leaves:" in module.__doc__
+def test_the_list_of_passes_has_its_lesson_and_its_counterpart(name):
+    lesson, counterpart = describe(name)
+    assert lesson.endswith(".") and counterpart

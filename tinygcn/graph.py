@@ -1,34 +1,15 @@
-"""Graph algorithms that do not care what a node is. None recurses: graphs can be deep.
+"""Graph algorithms that do not care what a node is. None recurses, as graphs can be deep.
 
-A graph maps each node to its successors; its first key is the entry.
-A tree maps each node to its parent, parents first; its first key, the root, maps to itself.
+A *graph* maps each node to its successors. Its first key is the entry.
+A *tree* maps each node to its parent, parents first. Its first key, the root, maps to itself.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 Node = TypeVar("Node")
 Name = TypeVar("Name")
-
-
-def depth_first(graph: Mapping[Node, Sequence[Node]]) -> dict[Node, range]:
-    """The reachable nodes in reverse postorder, each with the ticks during which it was open.
-
-    One node is an ancestor of another in the search if its range holds the other's start.
-    """
-    opened: dict[Node, int] = {}
-    spans: dict[Node, range] = {}
-    stack = [(next(iter(graph)), False)]
-    while stack:
-        node, closing = stack.pop()
-        if closing:
-            spans[node] = range(opened[node], len(opened))
-        elif node not in opened:
-            opened[node] = len(opened)
-            stack.append((node, True))
-            for successor in graph[node]:
-                stack.append((successor, False))
-    return dict(reversed(spans.items()))
 
 
 def predecessors(graph: Mapping[Node, Sequence[Node]]) -> dict[Node, list[Node]]:
@@ -43,7 +24,7 @@ def reachable(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) ->
     """The starts, and all that can be reached from them by steps."""
     found = list(dict.fromkeys(starts))
     seen = set(found)
-    for node in found:
+    for node in found:  # the list grows
         for other in step(node):
             if other not in seen:
                 seen.add(other)
@@ -51,85 +32,149 @@ def reachable(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) ->
     return found
 
 
-def dominators(graph: Mapping[Node, Sequence[Node]]) -> dict[Node, Node]:
-    """The tree of immediate dominators, by Cooper, Harvey and Kennedy's iteration."""
-    order = list(depth_first(graph))
-    number = {node: position for position, node in enumerate(order)}
-    sources = predecessors({node: graph[node] for node in order})
-    parent = {0: 0}
-    while True:
-        before = dict(parent)
-        for position, node in enumerate(order[1:], 1):
-            known = [number[source] for source in sources[node] if number[source] in parent]
-            common = known.pop()
-            for other in reversed(known):
-                while common != other:
-                    common, other = parent[max(common, other)], min(common, other)
-            parent[position] = common
-        # The first round saw no backward edge. One that leads to a dominator changes nothing.
-        subtree = depth_first(children(parent))
-        edges = [(number[a], number[b]) for b in order for a in sources[b] if number[a] > number[b]]
-        is_reducible = len(before) == 1 and all(subtree[a].start in subtree[b] for a, b in edges)
-        if is_reducible or parent == before:
-            return {node: order[parent[position]] for position, node in enumerate(order)}
+@dataclass
+class Search(Generic[Node]):
+    """The order in which a depth-first search entered the nodes, and in which it left them."""
+
+    entered: dict[Node, int]
+    left: dict[Node, int]
+
+    def is_ancestor(self, a: Node, b: Node) -> bool:
+        """Was the search at `a`, or below it, all the time that it was at `b`?"""
+        return self.entered[a] <= self.entered[b] and self.left[b] <= self.left[a]
+
+
+def depth_first(graph: Mapping[Node, Sequence[Node]]) -> Search[Node]:
+    """Search from the entry. The last successor goes first, so reverse postorder has it last."""
+    entry = next(iter(graph))
+    search = Search({entry: 0}, {})
+    path = [(entry, list(graph[entry]))]  # each node, with the successors still to try
+    while path:
+        node, untried = path[-1]
+        if not untried:
+            search.left[node] = len(search.left)
+            path.pop()
+            continue
+
+        successor = untried.pop()
+        if successor not in search.entered:
+            search.entered[successor] = len(search.entered)
+            path.append((successor, list(graph[successor])))
+    return search
+
+
+def reverse_postorder(graph: Mapping[Node, Sequence[Node]]) -> list[Node]:
+    """The reachable nodes, in an order in which only the edges that close a cycle go backward."""
+    return list(reversed(depth_first(graph).left))
 
 
 def children(tree: Mapping[Node, Node]) -> dict[Node, list[Node]]:
-    return predecessors({node: [up] if up != node else [] for node, up in tree.items()})
-
-
-def frontiers(
-    graph: Mapping[Node, Sequence[Node]], tree: Mapping[Node, Node]
-) -> dict[Node, list[Node]]:
-    """For each node, the targets of the edges that leave its subtree or return to it."""
     result: dict[Node, list[Node]] = {node: [] for node in tree}
-    for target, sources in predecessors({node: graph[node] for node in tree}).items():
-        done = {tree[target]}
-        for node in sources:
-            while node not in done:
-                done.add(node)
-                result[node].append(target)
-                node = tree[node]
+    for node, parent in tree.items():
+        if parent != node:
+            result[parent].append(node)
     return result
 
 
-def liveness(
-    graph: Mapping[Node, Sequence[Node]],
-    accesses: Mapping[Node, Sequence[tuple[Sequence[Name], Sequence[Name]]]],
-) -> tuple[list[Name], dict[Node, int], dict[Node, int]]:
-    """What is live into and out of each node, given what its instructions read and write.
+def preorder(tree: Mapping[Node, Node]) -> list[Node]:
+    """Each node, and then the subtrees of its children in turn."""
+    below = children(tree)
+    order = []
+    stack = [next(iter(tree))]
+    while stack:
+        node = stack.pop()
+        order.append(node)
+        stack += reversed(below[node])
+    return order
 
-    The sets are integers. Bit k stands for the k-th of the names returned: those that some
-    node reads before it writes them.
+
+def dominators(graph: Mapping[Node, Sequence[Node]]) -> dict[Node, Node]:
+    """The tree of immediate dominators, by the iteration of Cooper, Harvey and Kennedy.
+
+    A node *dominates* another if it lies on every path from the entry to that one.
     """
-    bit: dict[Name, int] = {}
-    reads = dict.fromkeys(graph, 0)
-    written: dict[Node, set[Name]] = {node: set() for node in graph}
-    for node in graph:
-        for sources, results in accesses[node]:
-            for name in sources:
-                if name not in written[node]:
-                    reads[node] |= 1 << bit.setdefault(name, len(bit))
-            written[node].update(results)
-    writes = {node: sum(1 << bit[name] for name in written[node] if name in bit) for node in graph}
-    live_in, live_out = dict(reads), dict.fromkeys(graph, 0)
-    before = predecessors(graph)
-    stale = set(graph)
-    while stale:
-        for node in reversed(list(graph)):
-            if node in stale:
-                stale.remove(node)
-                for successor in graph[node]:
-                    live_out[node] |= live_in[successor]
-                live = reads[node] | live_out[node] & ~writes[node]
-                if live != live_in[node]:
-                    live_in[node] = live
-                    stale.update(before[node])
-    return list(bit), live_in, live_out
+    order = reverse_postorder(graph)
+    number = {node: position for position, node in enumerate(order)}
+    sources = predecessors(graph)
+
+    parent = {order[0]: order[0]}
+    changed = True
+    while changed:
+        changed = False
+        for node in order[1:]:
+            known = [source for source in sources[node] if source in parent]
+            common = known.pop()
+            while known:
+                common = intersect(common, known.pop(), parent, number)
+            if parent.get(node) != common:
+                parent[node] = common
+                changed = True
+    return parent
 
 
-def members(bits: int) -> Iterator[int]:
-    """The positions of the set bits, lowest first."""
-    while bits:
-        yield (bits & -bits).bit_length() - 1
-        bits &= bits - 1
+def intersect(a: Node, b: Node, parent: Mapping[Node, Node], number: Mapping[Node, int]) -> Node:
+    """The nearest common dominator: whichever is later in reverse postorder climbs."""
+    while a != b:
+        if number[a] > number[b]:
+            a = parent[a]
+        else:
+            b = parent[b]
+    return a
+
+
+def frontiers(
+    graph: Mapping[Node, Sequence[Node]], dominator: Mapping[Node, Node]
+) -> dict[Node, list[Node]]:
+    """Each node's dominance frontier: the joins where paths from it first meet other paths."""
+    sources = predecessors({node: graph[node] for node in dominator})
+    frontier: dict[Node, list[Node]] = {node: [] for node in dominator}
+    for join in dominator:
+        done = {dominator[join]}
+        for runner in sources[join]:
+            while runner not in done:
+                done.add(runner)
+                frontier[runner].append(join)
+                runner = dominator[runner]
+    return frontier
+
+
+@dataclass
+class Uses(Generic[Name]):
+    """What a node's instructions do to variables, or to registers."""
+
+    reads: set[Name]  # those that it reads before it has written them
+    writes: set[Name]
+
+    def add(self, reads: Iterable[Name], writes: Iterable[Name]) -> None:
+        """Take the node's next instruction into account."""
+        for name in reads:
+            if name not in self.writes:
+                self.reads.add(name)
+        self.writes.update(writes)
+
+
+def liveness(
+    graph: Mapping[Node, Sequence[Node]], uses: Mapping[Node, Uses[Name]]
+) -> tuple[dict[Node, set[Name]], dict[Node, set[Name]]]:
+    """What is live into and out of each node: backward dataflow, until nothing changes.
+
+    live out = what is live into any successor
+    live in  = what the node reads, and what is live out but not written by it
+    """
+    live_in: dict[Node, set[Name]] = {node: set() for node in graph}
+    live_out: dict[Node, set[Name]] = {node: set() for node in graph}
+    backward = list(graph)[::-1]
+
+    changed = True
+    while changed:
+        changed = False
+        for node in backward:
+            for successor in graph[node]:
+                live_out[node] |= live_in[successor]
+
+            passing = live_out[node] - uses[node].writes
+            live = uses[node].reads | passing
+            if live != live_in[node]:
+                live_in[node] = live
+                changed = True
+    return live_in, live_out

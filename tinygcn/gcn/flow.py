@@ -1,120 +1,104 @@
-"""The two control-flow graphs of machine code, and dataflow over them.
+"""The two control-flow graphs of machine code, and liveness over them.
 
-A lane takes one side of a divergent branch; the wave runs both, one after the other. What lives
-in a VGPR follows the lane's graph. SGPRs, m0, waits and hazards follow the wave's.
+A lane takes one side of a divergent branch; the wave runs both, one after the other. A write to a
+VGPR leaves inactive lanes alone, so what lives in VGPRs follows the lane's graph. SGPRs, m0, waits
+and hazards belong to the whole wave, and follow the wave's.
 """
 
-from collections import defaultdict
-from collections.abc import Callable
-from itertools import accumulate
-from typing import TypeVar
+from collections import Counter, defaultdict
 
 from tinygcn import graph
-from tinygcn.gcn.machine import (
-    M0,
-    MachineBlock,
-    MachineInstruction,
-    MachineKernel,
-    Register,
-    reads_m0,
-)
+from tinygcn.gcn.machine import MachineBlock, MachineKernel, Register, parts_of
+from tinygcn.gcn.ranges import Range, Segment, add_segment
 
 Graph = dict[MachineBlock, list[MachineBlock]]
-Fact = TypeVar("Fact")
 
 
 def lane_graph(kernel: MachineKernel) -> Graph:
-    named = {block.label: block for block in kernel.blocks}
-    return {b: [named[label] for label in b.marks.get("lanes", "").split()] for b in kernel.blocks}
+    return {block: block.lane_successors for block in kernel.blocks}
 
 
 def wave_graph(kernel: MachineKernel) -> Graph:
+    """Where the program counter can go: by a branch, or by falling through."""
     named = {block.label: block for block in kernel.blocks}
-    result = {}
-    for position, block in enumerate(kernel.blocks):
+    successors = {}
+    for block, following in zip(kernel.blocks, [*kernel.blocks[1:], None]):
         branches = block.instructions[block.body_size :]
-        result[block] = [named[str(branch.operands[0])] for branch in branches]
-        if not block.instructions or block.instructions[-1].op not in ("s_branch", "s_endpgm"):
-            result[block] += kernel.blocks[position + 1 : position + 2]
-    return result
+        successors[block] = [named[str(branch.operands[0])] for branch in branches]
+        if following and falls_through(block):
+            successors[block].append(following)
+    return successors
+
+
+def falls_through(block: MachineBlock) -> bool:
+    return not block.instructions or block.instructions[-1].op not in ("s_branch", "s_endpgm")
 
 
 def loop_depths(kernel: MachineKernel) -> dict[MachineBlock, int]:
     """How many loops hold each block. A loop is the stretch that a backward branch spans."""
     position = {block: number for number, block in enumerate(kernel.blocks)}
-    change = [0] * (len(position) + 1)
+    loops_starting = Counter[MachineBlock]()
+    loops_ending = Counter[MachineBlock]()
     for block, successors in wave_graph(kernel).items():
         for successor in successors:
             if position[successor] <= position[block]:
-                change[position[successor]] += 1
-                change[position[block] + 1] -= 1
-    return dict(zip(kernel.blocks, accumulate(change)))
+                loops_starting[successor] += 1
+                loops_ending[block] += 1
+
+    depths = {}
+    depth = 0
+    for block in kernel.blocks:
+        depth += loops_starting[block]
+        depths[block] = depth
+        depth -= loops_ending[block]
+    return depths
 
 
-def rewrite_forward(
-    kernel: MachineKernel,
-    rewrite: Callable[[MachineBlock, set[Fact]], list[MachineInstruction]],
-) -> None:
-    """Rewrite each block, knowing the facts that hold on any of the wave's ways into it.
+def live_out(kernel: MachineKernel, file: str) -> dict[MachineBlock, set[Register]]:
+    """The 32-bit registers of a file that are live at the end of each block."""
+    uses = {}
+    for block in kernel.blocks:
+        uses[block] = block_uses = graph.Uses[Register](set(), set())
+        for instruction in block.instructions:
+            block_uses.add(parts_of(instruction.reads, file), parts_of(instruction.writes, file))
 
-    `rewrite` returns a block's new instructions, and updates the facts to those at its end.
-    """
-    successors = wave_graph(kernel)
-    facts_in: dict[MachineBlock, set[Fact]] = {block: set() for block in kernel.blocks}
-    rewritten: dict[MachineBlock, list[MachineInstruction]] = {}
-    while len(rewritten) < len(kernel.blocks):
-        for block in kernel.blocks:
-            if block not in rewritten:
-                facts = set(facts_in[block])
-                rewritten[block] = rewrite(block, facts)
-                for successor in successors[block]:
-                    if not facts <= facts_in[successor]:
-                        facts_in[successor] |= facts
-                        rewritten.pop(successor, None)
-    for block, instructions in rewritten.items():
-        block.instructions = instructions
-
-
-def m0_live_out(kernel: MachineKernel) -> set[MachineBlock]:
-    """The blocks at whose end m0 holds a value that will be read."""
-
-    def access(each: MachineInstruction) -> tuple[list[Register], list[Register]]:
-        return [M0] if reads_m0(each, kernel.target) else [], [M0] if M0 in each.writes else []
-
-    accesses = {block: list(map(access, block.instructions)) for block in kernel.blocks}
-    live_out = graph.liveness(wave_graph(kernel), accesses)[2]
-    return {block for block in kernel.blocks if live_out[block]}
-
-
-def numbers_in(registers: list[Register], file: str) -> list[int]:
-    return [number for each in registers if each.file == file for number in each.numbers]
-
-
-def live_ranges(kernel: MachineKernel, file: str) -> dict[int, list[int]]:
-    """For each 32-bit register of a file, where it is live: [start, end, start, end, ...].
-
-    Instruction k of the layout reads at time 2k and writes at 2k + 1. An end is exclusive.
-    """
-    accesses = {
-        block: [(numbers_in(i.reads, file), numbers_in(i.writes, file)) for i in block.instructions]
-        for block in kernel.blocks
-    }
     successors = lane_graph(kernel) if file == "v" else wave_graph(kernel)
-    crossing, live_in, live_out = graph.liveness(successors, accesses)
-    ranges: dict[int, list[int]] = defaultdict(list)  # built backward: an odd length means live
-    time = 2 * sum(len(block.instructions) for block in kernel.blocks)
-    live_below = 0
-    for block in reversed(kernel.blocks):
-        for bit in graph.members(live_below ^ live_out[block]):
-            ranges[crossing[bit]].append(time)
-        for reads, writes in reversed(accesses[block]):
-            time -= 2
-            for number in writes:
-                ranges[number] += [time + 1] if len(ranges[number]) % 2 else [time + 2, time + 1]
-            for number in reads:
-                if len(ranges[number]) % 2 == 0:
-                    ranges[number].append(time + 1)
-        live_below = live_in[block]
-    for bit in graph.members(live_below):
-        ranges[crossing[bit]].append(0)
-    return {number: bounds[::-1] for number, bounds in ranges.items()}
+    _, at_end = graph.liveness(successors, uses)
+    return at_end
+
+
+def live_ranges(kernel: MachineKernel, file: str) -> dict[Register, Range]:
+    """For each 32-bit register of a file, the times at which it is live.
+
+    Instruction k of the layout reads at time 2k and writes at time 2k + 1. So its result can have
+    the register of a source that it is the last to read.
+    """
+    at_end = live_out(kernel, file)
+    ranges: dict[Register, Range] = defaultdict(list)
+    top = 0
+    for block in kernel.blocks:
+        for register, segment in segments_in(block, file, top, at_end[block]):
+            add_segment(ranges[register], segment)
+        top += 2 * len(block.instructions)
+    return dict(sorted(ranges.items()))
+
+
+def segments_in(
+    block: MachineBlock, file: str, top: int, at_end: set[Register]
+) -> list[tuple[Register, Segment]]:
+    """Walk a block backward: a register's last read opens a segment, and its write closes it."""
+    segments = []
+    time = top + 2 * len(block.instructions)
+    live_until = dict.fromkeys(at_end, time)
+    for instruction in reversed(block.instructions):
+        time -= 2
+        for register in parts_of(instruction.writes, file):
+            end = live_until.pop(register, time + 2)  # if no one reads it, it still takes a tick
+            segments.append((register, Segment(time + 1, end)))
+        for register in parts_of(instruction.reads, file):
+            live_until.setdefault(register, time + 1)
+
+    for register, end in live_until.items():
+        if top < end:
+            segments.append((register, Segment(top, end)))
+    return segments

@@ -2,6 +2,9 @@
 
 A virtual register is just a register with a high number, printed with a `%`. So `%s[4:5]` is a
 pair, and `%s5` its upper half, exactly as with real registers.
+
+In a debugger, `p x` shows a block or a kernel by its name, and `print(x)` shows its text.
+`print(kernel.listing(times=True))` adds the times that live ranges speak of.
 """
 
 from __future__ import annotations
@@ -11,11 +14,15 @@ from typing import NamedTuple
 
 from tinygcn.gcn.opcodes import OPCODES, spelling
 from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS, TARGETS, Target
+from tinygcn.ir.plan import Plan, marks_text
 from tinygcn.numeric import WORD, float_bits, round_up, signed
 
 FIRST_VIRTUAL = 256
-INLINE_FLOATS = {float_bits(x): str(x) for x in (0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0)}
-INLINE_FLOATS[0x3E22F983] = "0.15915494"  # 1 / (2 pi)
+# The floats that fit in an operand's field, by their bits. The last is 1 / (2 pi).
+INLINE_FLOATS = {
+    float_bits(value): str(value)
+    for value in (0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.15915494)
+}
 
 
 class Register(NamedTuple):
@@ -37,43 +44,75 @@ class Register(NamedTuple):
         return Register(self.file, self.first + index, size)
 
     def parts(self) -> list[Register]:
+        """Its 32-bit registers."""
+        if self.size == 1:
+            return [self]
         return [Register(self.file, number) for number in self.numbers]
 
     def __repr__(self) -> str:
         if self in SPECIAL_NAMES:
             return SPECIAL_NAMES[self]
-        name = "%" + self.file if self.virtual else self.file
-        first = self.first - FIRST_VIRTUAL if self.virtual else self.first
-        return f"{name}{first}" if self.size == 1 else f"{name}[{first}:{first + self.size - 1}]"
+        prefix, first = self.file, self.first
+        if self.virtual:
+            prefix, first = f"%{self.file}", self.first - FIRST_VIRTUAL
+        if self.size == 1:
+            return f"{prefix}{first}"
+        return f"{prefix}[{first}:{first + self.size - 1}]"
 
 
 # The special registers have the scalar numbers that the hardware gives them.
-VCC, M0, EXEC = Register("s", 106, 2), Register("s", 124), Register("s", 126, 2)
-SPECIAL_NAMES = {VCC: "vcc", VCC.part(0): "vcc_lo", VCC.part(1): "vcc_hi", M0: "m0"}
-SPECIAL_NAMES |= {EXEC: "exec", EXEC.part(0): "exec_lo", EXEC.part(1): "exec_hi"}
+VCC = Register("s", 106, 2)
+M0 = Register("s", 124)
+EXEC = Register("s", 126, 2)
+SPECIAL_NAMES = {
+    VCC: "vcc",
+    VCC.part(0): "vcc_lo",
+    VCC.part(1): "vcc_hi",
+    M0: "m0",
+    EXEC: "exec",
+    EXEC.part(0): "exec_lo",
+    EXEC.part(1): "exec_hi",
+}
 
 Operand = Register | int | str  # a constant is its 32 bits, unsigned; text is a label or `off`
 ALL_LANES = WORD  # -1, which a 64-bit operand extends to 64 ones
+
+
+def parts_of(registers: list[Register], file: str = "") -> list[Register]:
+    """The 32-bit registers that make up these ones; of one file only, if it is named."""
+    parts = []
+    for register in registers:
+        if not file or register.file == file:
+            parts += register.parts()
+    return parts
+
+
+def alignment(file: str, size: int) -> int:
+    """SGPR pairs start on an even number, larger tuples on a multiple of 4; VGPRs anywhere."""
+    return min(size, 4) if file == "s" else 1
 
 
 def is_vgpr(operand: Operand) -> bool:
     return isinstance(operand, Register) and operand.file == "v"
 
 
+def is_sgpr(operand: Operand) -> bool:
+    return isinstance(operand, Register) and operand.file == "s"
+
+
 def is_literal(operand: Operand) -> bool:
-    """Is it a constant that needs a word of its own in the instruction?"""
-    return isinstance(operand, int) and 64 < operand < WORD - 15 and operand not in INLINE_FLOATS
+    """Is it a constant that needs a word of its own in the instruction? -16 to 64 do not."""
+    if not isinstance(operand, int):
+        return False
+    return 64 < operand < WORD - 15 and operand not in INLINE_FLOATS
 
 
 def operand_text(operand: Operand) -> str:
     if not isinstance(operand, int):
         return str(operand)
-    return hex(operand) if is_literal(operand) else INLINE_FLOATS.get(operand, str(signed(operand)))
-
-
-def marks_text(marks: dict[str, str]) -> str:
-    """What passes have noted on a block or an instruction, of either IR."""
-    return "".join(f"  !{key}({note})" for key, note in marks.items() if note)
+    if is_literal(operand):
+        return hex(operand)
+    return INLINE_FLOATS.get(operand) or str(signed(operand))
 
 
 @dataclass(eq=False)
@@ -103,17 +142,25 @@ class MachineInstruction:
         return [operand for operand in results if isinstance(operand, Register)]
 
     @property
+    def registers(self) -> list[Register]:
+        """Those that it reads or writes."""
+        return [operand for operand in self.operands if isinstance(operand, Register)]
+
+    @property
     def writes_exec(self) -> bool:
         return self.form == "saveexec" or EXEC in self.writes
 
     def beside(self, op: str, *operands: Operand, **modifiers: int) -> MachineInstruction:
         """A new instruction that serves the same source line."""
-        return MachineInstruction(op, list(operands), modifiers, self.line, self.name)
+        return MachineInstruction(op, list(operands), modifiers, self.line)
 
     def text(self, target: Target) -> str:
-        words = [spelling(self.op, target), ", ".join(map(operand_text, self.operands))]
+        words = [spelling(self.op, target)]
+        if self.operands:
+            words.append(", ".join(map(operand_text, self.operands)))
         if self.form == "buffer" and "off" not in self.operands:
             words.append("offen")  # a VGPR holds the offset
+
         for key, value in self.modifiers.items():
             if self.op == "s_waitcnt":
                 words.append(f"{key}({value})")
@@ -121,7 +168,19 @@ class MachineInstruction:
                 words.append(f"{key}:{value}")
         if self.op.endswith("_rtn"):
             words.append("glc")  # an atomic returns the old value
-        return " ".join(word for word in words if word)
+        return " ".join(words)
+
+    def text_with_origin(self, target: Target) -> str:
+        """With a comment that says what it is for: `; line 7: sum (f32)`."""
+        text = self.text(target)
+        if not self.line:
+            return text
+        origin = f"line {self.line}"
+        if self.name:
+            origin += f": {self.name}"
+        if self.name and self.type:
+            origin += f" ({self.type})"
+        return f"{text:<53} ; {origin}"
 
     def __repr__(self) -> str:
         return self.text(TARGETS["gfx906"])
@@ -133,7 +192,9 @@ class MachineBlock:
 
     label: str
     instructions: list[MachineInstruction] = field(default_factory=list)
-    marks: dict[str, str] = field(default_factory=dict)  # "lanes": where its lanes go next
+    # Where its lanes go next. The wave may go elsewhere first, to run other lanes.
+    lane_successors: list[MachineBlock] = field(default_factory=list)
+    plan: Plan[MachineBlock] = field(default_factory=Plan)  # from isel until control_flow
 
     @property
     def body_size(self) -> int:
@@ -143,9 +204,18 @@ class MachineBlock:
             size -= 1
         return size
 
+    def heading(self) -> str:
+        lanes = " ".join(block.label for block in self.lane_successors)
+        marks = {"lanes": lanes} | self.plan.label_marks() | self.plan.branch_marks()
+        marks.pop("depth", None)  # machine code is not indented
+        return f"{self.label}:{marks_text(marks)}"
+
     def __repr__(self) -> str:
+        return self.label
+
+    def __str__(self) -> str:
         lines = [f"  {instruction}" for instruction in self.instructions]
-        return "\n".join([f"{self.label}:{marks_text(self.marks)}", *lines])
+        return "\n".join([self.heading(), *lines])
 
 
 @dataclass(eq=False)
@@ -161,27 +231,33 @@ class MachineKernel:
     next_virtual: int = FIRST_VIRTUAL
 
     def instructions(self) -> list[MachineInstruction]:
-        return [instruction for block in self.blocks for instruction in block.instructions]
+        result = []
+        for block in self.blocks:
+            result += block.instructions
+        return result
 
     def new_register(self, file: str, size: int = 1) -> Register:
         first = round_up(self.next_virtual, alignment(file, size))
         self.next_virtual = first + size
         return Register(file, first, size)
 
-    def __repr__(self) -> str:
+    def listing(self, times: bool = False) -> str:
+        """With `times`, each instruction shows when it reads. It writes one tick later."""
         lines = [f"{self.name}:"]
+        time = 0
         for block in self.blocks:
-            lines.append(f"{block.label}:{marks_text(block.marks)}")
+            lines.append(block.heading())
             for instruction in block.instructions:
-                text = "  " + instruction.text(self.target)
-                origin = f"line {instruction.line}: {instruction.name}".removesuffix(": ")
-                lines.append(f"{text:<55} ; {origin}" if instruction.line else text)
+                margin = f"{time:>5}  " if times else "  "
+                lines.append(margin + instruction.text_with_origin(self.target))
+                time += 2
         return "\n".join(lines)
 
+    def __repr__(self) -> str:
+        return f"kernel {self.name}"
 
-def alignment(file: str, size: int) -> int:
-    """SGPR pairs start on an even number, larger tuples on a multiple of 4; VGPRs anywhere."""
-    return min(size, 4) if file == "s" else 1
+    def __str__(self) -> str:
+        return self.listing()
 
 
 def descriptor_text(name: str, descriptor: dict[str, int]) -> str:
@@ -190,6 +266,7 @@ def descriptor_text(name: str, descriptor: dict[str, int]) -> str:
 
 
 def reads_m0(instruction: MachineInstruction, target: Target) -> bool:
+    if instruction.op == "s_sendmsg" or M0 in instruction.sources:
+        return True
     touches_lds = instruction.form == "ds" and instruction.op != "ds_bpermute_b32"
-    implicitly = instruction.op == "s_sendmsg" or (touches_lds and target.generation == 8)
-    return implicitly or M0 in instruction.sources
+    return touches_lds and target.generation == 8

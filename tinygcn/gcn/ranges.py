@@ -1,33 +1,49 @@
-"""Sets of times, as sorted lists of bounds: [2, 5, 9, 10] holds 2, 3, 4 and 9.
-
-A time is in the set if an odd number of bounds are at or below it.
-"""
+"""A live range is a set of times, kept as a sorted list of segments that do not touch."""
 
 from bisect import bisect_left, bisect_right
-
-Range = list[int]
-FOREVER = 1 << 60
-
-
-def holds(live: Range, time: int) -> bool:
-    return bisect_right(live, time) % 2 == 1
+from operator import attrgetter
+from typing import NamedTuple
 
 
-def overlap(small: Range, large: Range) -> bool:
-    for k in range(0, len(small), 2):
-        below = bisect_right(large, small[k])
-        if below % 2 or (below < len(large) and large[below] < small[k + 1]):
+class Segment(NamedTuple):
+    """The times from `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+
+    def __repr__(self) -> str:
+        return f"{self.start}..{self.end}"
+
+
+Range = list[Segment]
+START, END = attrgetter("start"), attrgetter("end")
+
+
+def length(live: Range) -> int:
+    return sum(segment.end - segment.start for segment in live)
+
+
+def overlap(a: Range, b: Range) -> bool:
+    """Do they share a time?"""
+    for segment in a:
+        index = bisect_right(b, segment.start, key=END)  # b's first that ends after this starts
+        if index < len(b) and b[index].start < segment.end:
             return True
     return False
 
 
-def unite(large: Range, small: Range) -> None:
-    for start, end in zip(small[::2], small[1::2]):
-        low, high = bisect_left(large, start), bisect_right(large, end)
-        large[low:high] = [start] * (low % 2 == 0) + [end] * (high % 2 == 0)
+def add_segment(live: Range, segment: Segment) -> None:
+    """The new segment swallows those that it touches."""
+    first = bisect_left(live, segment.start, key=END)
+    stop = bisect_right(live, segment.end, key=START)
+    start, end = segment
+    for touched in live[first:stop]:
+        start = min(start, touched.start)
+        end = max(end, touched.end)
+    live[first:stop] = [Segment(start, end)]
 
 
-def events_within(live: Range, events: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Those of the sorted (time, anything) pairs whose time is in the set."""
-    cuts = [bisect_left(events, (bound,)) for bound in live]
-    return [event for low, high in zip(cuts[::2], cuts[1::2]) for event in events[low:high]]
+def unite(a: Range, b: Range) -> None:
+    """Add `b` to `a`."""
+    for segment in b:
+        add_segment(a, segment)

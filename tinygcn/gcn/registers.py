@@ -1,6 +1,10 @@
-"""The bookkeeping of register allocation, whatever the algorithm."""
+"""The bookkeeping of register allocation, whatever the algorithm.
 
-from collections.abc import Callable
+A *tuple* is a run of 32-bit registers that some operand names as one, such as `%s[4:5]`. Its parts
+have live ranges of their own, but must stay side by side. A lone register is a tuple of one.
+"""
+
+from collections.abc import Mapping
 
 from tinygcn.gcn.abi import SCRATCH_OFFSET
 from tinygcn.gcn.machine import VCC, MachineInstruction, MachineKernel, Register
@@ -9,44 +13,58 @@ COPIES = ("s_mov_b32", "s_mov_b64", "v_mov_b32")
 
 
 def copy_sides(instruction: MachineInstruction, file: str) -> tuple[Register, Register] | None:
-    if instruction.op in COPIES:
-        result, source = instruction.operands
-        if isinstance(result, Register) and isinstance(source, Register):
-            return (result, source) if result.file == source.file == file else None
-    return None
+    """The result and the source, if it copies one register of this file to another."""
+    if instruction.op not in COPIES:
+        return None
+    result, source = instruction.operands
+    if not isinstance(result, Register) or not isinstance(source, Register):
+        return None
+    return (result, source) if result.file == source.file == file else None
 
 
-def find_tuples(kernel: MachineKernel, file: str) -> dict[int, Register]:
-    """For each virtual 32-bit register, the widest operand that holds it. These stay together."""
-    widest: dict[int, Register] = {}
+def find_tuples(kernel: MachineKernel, file: str) -> dict[Register, Register]:
+    """For each virtual 32-bit register of a file, the widest operand that holds it."""
+    widest: dict[Register, Register] = {}
     for instruction in kernel.instructions():
-        for operand in instruction.reads + instruction.writes:
-            is_wider = operand.first not in widest or widest[operand.first].size < operand.size
-            if is_wider and operand.file == file and operand.virtual:
-                widest.update(dict.fromkeys(operand.numbers, operand))
+        for operand in instruction.registers:
+            if operand.file != file or not operand.virtual:
+                continue
+            for part in operand.parts():
+                if part not in widest or widest[part].size < operand.size:
+                    widest[part] = operand
     return widest
 
 
-def renumber(kernel: MachineKernel, file: str, new_number: Callable[[int], int]) -> None:
-    """Rename the registers of a file, and drop the copies that then do nothing."""
+def renumber(kernel: MachineKernel, new_name: Mapping[Register, Register]) -> None:
+    """Rename 32-bit registers, and drop the copies that then do nothing.
+
+    A wider operand goes where its first part goes.
+    """
     for block in kernel.blocks:
-        kept = []
         for instruction in block.instructions:
-            for k, operand in enumerate(instruction.operands):
-                if isinstance(operand, Register) and operand.file == file and operand.virtual:
-                    first = new_number(operand.first)
-                    instruction.operands[k] = Register(file, first, operand.size)
-            if instruction.op not in COPIES or instruction.operands[0] != instruction.operands[1]:
-                kept.append(instruction)
-        block.instructions = kept
+            for position, operand in enumerate(instruction.operands):
+                if not isinstance(operand, Register):
+                    continue
+                first = new_name.get(operand.part(0))
+                if first:
+                    instruction.operands[position] = first.part(0, operand.size)
+        block.instructions = [each for each in block.instructions if not copies_to_itself(each)]
+
+
+def copies_to_itself(instruction: MachineInstruction) -> bool:
+    return instruction.op in COPIES and instruction.operands[0] == instruction.operands[1]
 
 
 def record_allocation(kernel: MachineKernel) -> None:
     """Once all registers are physical: count them in the descriptor, and drop `implicit_def`."""
-    registers = [register for i in kernel.instructions() for register in i.reads + i.writes]
-    vgprs = [r.first + r.size for r in registers if r.file == "v"]
-    sgprs = [r.first + r.size for r in registers if r.file == "s" and r.first < VCC.first]
-    kernel.descriptor["next_free_vgpr"] = max([1, *vgprs])
-    kernel.descriptor["next_free_sgpr"] = max([SCRATCH_OFFSET.first + 1, *sgprs])
+    count = {"v": 1, "s": SCRATCH_OFFSET.first + 1}  # a wave starts with values in these
+    for instruction in kernel.instructions():
+        for register in instruction.registers:
+            is_special = register.file == "s" and register.first >= VCC.first
+            if not is_special:
+                count[register.file] = max(count[register.file], register.numbers.stop)
+    kernel.descriptor["next_free_vgpr"] = count["v"]
+    kernel.descriptor["next_free_sgpr"] = count["s"]
+
     for block in kernel.blocks:
         block.instructions = [each for each in block.instructions if each.op != "implicit_def"]

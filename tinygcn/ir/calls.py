@@ -14,27 +14,34 @@ def calls(function: Function) -> list[Instruction]:
 
 
 def reached_from(functions: list[Function], program: Program) -> list[Function]:
-    return graph.reachable(functions, lambda f: [program.functions[c.callee] for c in calls(f)])
+    """These functions, and then all that they call, directly or not."""
+
+    def callees(function: Function) -> list[Function]:
+        return [program.functions[call.callee] for call in calls(function)]
+
+    return graph.reachable(functions, callees)
 
 
 def callees_first(program: Program) -> list[Function]:
     """The functions, each after all that it calls. There is no such order under recursion."""
-    lines = {name: {c.callee: c.line for c in calls(f)} for name, f in program.functions.items()}
+    call_lines = {}  # for each caller, its callees and where it calls them
+    for name, function in program.functions.items():
+        call_lines[name] = {call.callee: call.line for call in calls(function)}
+
     try:
-        return [program.functions[name] for name in TopologicalSorter(lines).static_order()]
+        names = list(TopologicalSorter(call_lines).static_order())
     except CycleError as error:
         cycle = error.args[1][::-1]
+        caller, callee = cycle[:2]
         message = f"recursion is not allowed: {' calls '.join(cycle)}"
-        raise ProgramError(lines[cycle[0]][cycle[1]], message) from None
+        raise ProgramError(call_lines[caller][callee], message) from None
+    return [program.functions[name] for name in names]
 
 
 def arrays_used(functions: Iterable[Function]) -> list[LdsArray]:
-    operands = [each for f in functions for i in f.instructions() for each in i.operands]
-    return list(dict.fromkeys(each for each in operands if isinstance(each, LdsArray)))
-
-
-def lds_layout(kernel: Function, program: Program) -> dict[LdsArray, range]:
-    """The bytes that each array takes, read from the mark that lower_lds left."""
-    words = kernel.marks.get("lds", "").split()
-    starts = {program.arrays[name]: int(start) for name, start in zip(words[::2], words[1::2])}
-    return {array: range(start, start + 4 * array.size) for array, start in starts.items()}
+    """The LDS arrays that these functions name, in the order of their first use."""
+    arrays = []
+    for function in functions:
+        for instruction in function.instructions():
+            arrays += [each for each in instruction.operands if isinstance(each, LdsArray)]
+    return list(dict.fromkeys(arrays))

@@ -1,6 +1,9 @@
-"""The IR in memory. Every object prints as the text that it is read from.
+"""The IR in memory: values, instructions, blocks and functions.
 
-What a pass learns, it leaves on blocks and instructions as *marks*, printed as `!key(note)`.
+In a debugger, `p x` shows a block or a function by its name, and `print(x)` shows its text.
+
+An analysis leaves what it learns on an instruction as a *mark*, printed as `!key(note)`. The stock
+passes read three: `space`, `divergent` and `scalar`. Any other key is free for your own notes.
 """
 
 from __future__ import annotations
@@ -10,10 +13,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tinygcn.gcn.machine import marks_text
 from tinygcn.gcn.target import Target
 from tinygcn.ir.opcodes import ACCESSES
+from tinygcn.ir.plan import Plan, marks_text
 from tinygcn.numeric import WORD, bits_float, float_bits, shortest, signed
+
+MAX_INDENT = 16  # levels of nesting that a listing shows
 
 
 @dataclass(eq=False)
@@ -31,7 +36,7 @@ class LdsArray:
 
     name: str
     type: str
-    size: int
+    size: int  # in elements, of 4 bytes each
     line: int
 
     def __repr__(self) -> str:
@@ -46,13 +51,18 @@ class Constant(NamedTuple):
     def value(self) -> int | float:
         if self.type == "f32":
             return bits_float(self.bits)
-        return bool(self.bits) if self.type == "bool" else signed(self.bits)
+        if self.type == "bool":
+            return bool(self.bits)
+        return signed(self.bits)
 
     def __repr__(self) -> str:
-        if self.type == "f32":
-            infinite = math.isinf(self.value)
-            return str(self.value).replace("inf", "1e99") if infinite else str(shortest(self.value))
-        return str(self.value).lower() if self.type else "undef"
+        if self == UNDEF:
+            return "undef"
+        if self.type != "f32":
+            return str(self.value).lower()
+        if math.isinf(self.value):  # `inf` could be a variable's name
+            return "1e99" if self.value > 0 else "-1e99"
+        return str(shortest(self.value))
 
 
 def constant(value: int | float) -> Constant:
@@ -65,6 +75,12 @@ def constant(value: int | float) -> Constant:
 
 Value = Variable | LdsArray | Constant
 UNDEF = Constant("", 0)  # fits any type
+TRUE = constant(True)
+FALSE = constant(False)
+
+
+def is_pointer(value: Value) -> bool:
+    return value.type.endswith("*")
 
 
 @dataclass(eq=False)
@@ -73,31 +89,59 @@ class Instruction:
     result: Variable | None = None
     operands: list[Value] = field(default_factory=list)
     labels: list[Block] = field(default_factory=list)  # a branch's targets, a phi's predecessors
-    line: int = 0
+    line: int = 0  # of the source file
     callee: str = ""
     offset: int | None = None  # once set, an access counts in bytes, and adds this many
     marks: dict[str, str] = field(default_factory=dict)
+    lines: dict[Block, int] | None = None  # a phi's: where the value from each block was assigned
 
     @property
     def variables(self) -> list[Variable]:
         return [operand for operand in self.operands if isinstance(operand, Variable)]
 
-    def __repr__(self) -> str:
-        parts = [str(operand) for operand in self.operands]
+    def value_from(self, source: Block) -> Value:
+        """What a phi takes from one of its block's predecessors."""
+        return self.operands[self.labels.index(source)]
+
+    def line_from(self, source: Block) -> int:
+        """The source line of the assignment that a phi takes from a predecessor."""
+        return self.lines.get(source, self.line) if self.lines else self.line
+
+    def add_incoming(self, value: Value, source: Block, line: int) -> None:
+        """Give a phi its value for one more predecessor."""
+        self.operands.append(value)
+        self.labels.append(source)
+        if self.lines is None:
+            self.lines = {}
+        self.lines[source] = line
+
+    def operands_text(self) -> str:
+        texts = [str(operand) for operand in self.operands]
+        if self.op == "call":
+            return f"{self.callee}({', '.join(texts)})"
+        if self.op == "alloca" and self.result:
+            return f"{self.result.type.removesuffix('*')}[{texts[0]}]"
+
         if self.op == "phi":
-            parts = [f"[{value}, {block.name}]" for value, block in zip(parts, self.labels)]
+            texts = [f"[{text}, {block.name}]" for text, block in zip(texts, self.labels)]
         elif self.op == "br":
-            parts += [block.name for block in self.labels]
-        elif self.op == "call":
-            parts = [f"{self.callee}({', '.join(parts)})"]
-        elif self.op == "alloca" and self.result:
-            parts = [f"{self.result.type[:-1]}[{parts[0]}]"]
+            texts += [block.name for block in self.labels]
         elif self.op in ACCESSES or self.op == "addr":
-            added = f" + {self.offset}" if self.offset else ""
-            unit = "" if self.offset is None else " bytes"
-            parts[:2] = [f"{parts[0]}[{parts[1]}{added}{unit}]"]
-        text = parts[0] if self.op == "copy" else f"{self.op} {', '.join(parts)}".rstrip()
-        return (f"{self.result} = " if self.result else "") + text + marks_text(self.marks)
+            pointer, index, *data = texts
+            if self.offset:
+                index += f" + {self.offset}"
+            if self.offset is not None:
+                index += " bytes"
+            texts = [f"{pointer}[{index}]", *data]
+        return ", ".join(texts)
+
+    def __repr__(self) -> str:
+        text = self.operands_text()
+        if self.op != "copy":
+            text = f"{self.op} {text}".rstrip()
+        if self.result:
+            text = f"{self.result} = {text}"
+        return text + marks_text(self.marks)
 
 
 @dataclass(eq=False)
@@ -106,6 +150,7 @@ class Block:
     instructions: list[Instruction] = field(default_factory=list)  # phis first, `br` or `ret` last
     marks: dict[str, str] = field(default_factory=dict)
     line: int = 0
+    plan: Plan[Block] = field(default_factory=Plan)  # empty until the structurizer has run
 
     @property
     def terminator(self) -> Instruction:
@@ -123,9 +168,15 @@ class Block:
         return self.instructions[:count]
 
     def __repr__(self) -> str:
-        indent = "    " * min(int(self.marks.get("depth", 0)), 16)
-        lines = [f"{indent}  {instruction}" for instruction in self.instructions]
-        return "\n".join([f"{indent}{self.name}:{marks_text(self.marks)}", *lines])
+        return self.name
+
+    def __str__(self) -> str:
+        lines = [f"{self.name}:{marks_text(self.marks | self.plan.label_marks())}"]
+        lines += [f"  {instruction}" for instruction in self.instructions]
+        lines[-1] += marks_text(self.plan.branch_marks())
+
+        indent = "    " * min(self.plan.depth, MAX_INDENT)
+        return "\n".join(indent + line for line in lines)
 
 
 @dataclass(eq=False)
@@ -138,18 +189,27 @@ class Function:
     return_type: str = ""
     blocks: list[Block] = field(default_factory=list)  # the entry first; none in a declaration
     marks: dict[str, str] = field(default_factory=dict)
-    names: dict[str, int] = field(default_factory=dict)  # all in use, each with its last suffix
+    removed: str = ""  # what it held that the target lacks, if remove_incompatible took its body
+    lds: dict[LdsArray, int] = field(default_factory=dict)  # a kernel's addresses, from lower_lds
+
+    # The names that are taken: those of the file's LDS arrays, and its own.
+    arrays: dict[str, LdsArray] = field(default_factory=dict)
+    names: set[str] = field(default_factory=set)
+    last_suffix: dict[str, int] = field(default_factory=dict)
 
     def instructions(self) -> list[Instruction]:
-        return [instruction for block in self.blocks for instruction in block.instructions]
+        result = []
+        for block in self.blocks:
+            result += block.instructions
+        return result
 
     def definitions(self) -> dict[Value, Instruction]:
         """In SSA form, the instruction that assigns each variable."""
-        return {i.result: i for block in self.blocks for i in block.instructions if i.result}
+        return {each.result: each for each in self.instructions() if each.result}
 
     def users(self) -> dict[Value, list[Instruction]]:
         """The instructions that read each value. One that is not read has an empty list."""
-        users = defaultdict[Value, list[Instruction]](list)
+        users: dict[Value, list[Instruction]] = defaultdict(list)
         for instruction in self.instructions():
             for operand in instruction.operands:
                 users[operand].append(instruction)
@@ -161,23 +221,29 @@ class Function:
     def fresh(self, name: str) -> str:
         """An unused name for a variable or a block: `x`, or else `x.1`, `x.2`, ..."""
         stem, _, suffix = name.rpartition(".")
-        stem = stem if suffix.isdigit() else name
-        while name in self.names:
-            self.names[stem] = self.names.get(stem, 0) + 1
-            name = f"{stem}.{self.names[stem]}"
-        self.names[name] = 0
+        if not suffix.isdigit():
+            stem = name
+
+        while name in self.names or name in self.arrays:
+            number = self.last_suffix.get(stem, 0) + 1
+            self.last_suffix[stem] = number
+            name = f"{stem}.{number}"
+        self.names.add(name)
         return name
 
-    def _repr_svg_(self) -> str:
-        """A notebook shows a function as its graph."""
-        from tinygcn.tools.explain.drawing import function_svg
-
-        return function_svg(self)
-
     def __repr__(self) -> str:
+        return f"kernel {self.name}" if self.group_size else f"func {self.name}"
+
+    def __str__(self) -> str:
         parameters = ", ".join(f"{each.name}: {each.type}" for each in self.parameters)
-        header = f"{'kernel' if self.group_size else 'func'} {self.name}({parameters})"
-        header += f" group {self.group_size}" if self.group_size else ""
-        header += f" -> {self.return_type}" if self.return_type else ""
-        header += marks_text(self.marks)
-        return "\n".join([header + " {", *map(str, self.blocks), "}"]) if self.blocks else header
+        header = f"{self!r}({parameters})"
+        if self.group_size:
+            header += f" group {self.group_size}"
+        if self.return_type:
+            header += f" -> {self.return_type}"
+
+        addresses = " ".join(f"{array} {address}" for array, address in self.lds.items())
+        header += marks_text(self.marks | {"removed": self.removed, "lds": addresses})
+        if not self.blocks:
+            return header
+        return "\n".join([header + " {", *map(str, self.blocks), "}"])

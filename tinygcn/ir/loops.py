@@ -1,29 +1,32 @@
-"""Finds the loops of any control-flow graph, and how they nest.
+"""Finds the loops of a control-flow graph, and how they nest.
 
-A loop's *header* is the block of it that a depth-first search meets first. A *latch* jumps back
-to the header. A loop is *natural* if the header is its only way in, and else *irreducible*.
+A *back edge* leads to a block that a depth-first search has entered and not yet left. Its target
+is a loop's *header*, and its source a *latch*. The loop is the header, and all that is found by
+walking backward from the latches until the header stops the walk.
+
+That is a *natural* loop if the header is its only way in. If there is another, the loop is
+*irreducible*; `loop_body` has the one test that such loops need.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 from tinygcn import graph
 from tinygcn.ir.data import Block, Function
 
-Edge = tuple[Block, Block]
+Edge = tuple[Block, Block]  # a source and a target
+Graph = dict[Block, list[Block]]
 
 
 @dataclass(eq=False)
 class Loop:
     header: Block
-    latches: list[Block] = field(default_factory=list)
+    latches: list[Block]
+    members: set[Block]  # its blocks, with those of the loops inside it
+    parent: Loop | None = None  # the loop that it lies directly in
     entries: list[Edge] = field(default_factory=list)  # the edges into it
     exits: list[Edge] = field(default_factory=list)  # the edges out of it
-    parent: Loop | None = None
-    span: range = range(0)  # its blocks' positions in Loops.order
 
     @property
     def natural(self) -> bool:
@@ -32,116 +35,118 @@ class Loop:
     @property
     def preheader(self) -> Block | None:
         """The one block that enters the loop, if it goes nowhere else."""
-        source = self.entries[0][0]
-        return source if len(self.entries) == len(source.successors) == 1 else None
+        if len(self.entries) != 1:
+            return None
+        source, _ = self.entries[0]
+        return source if len(source.successors) == 1 else None
+
+    @property
+    def exit_blocks(self) -> list[Block]:
+        """The blocks outside it that its exits lead to."""
+        return list(dict.fromkeys(target for _, target in self.exits))
 
     def __repr__(self) -> str:
         return f"loop at {self.header.name}"
 
+    def __str__(self) -> str:
+        members = sorted(self.members, key=repr)
+        return f"{self!r}: blocks {members}, latches {self.latches}, exits {self.exits}"
 
-@dataclass(eq=False)
+
+@dataclass(eq=False, repr=False)
 class Loops:
-    all: list[Loop]  # inner ones first
-    innermost: dict[Block, Loop]  # for each block that is in a loop
-    order: list[Block]  # each loop's blocks stand together, and only latches jump backward
-    position: dict[Block, int]
-    irreducible: bool = False  # is any of them?
+    all: list[Loop] = field(default_factory=list)  # inner ones first
+    innermost: dict[Block, Loop] = field(default_factory=dict)  # for each block that is in a loop
+    # The blocks, such that each loop's stand together and only latches jump backward.
+    order: list[Block] = field(default_factory=list)
+    position: dict[Block, int] = field(default_factory=dict)  # in that order
 
     def holds(self, loop: Loop, block: Block) -> bool:
-        return self.position[block] in loop.span
+        return block in loop.members
 
     def blocks(self, loop: Loop) -> list[Block]:
-        return self.order[loop.span.start : loop.span.stop]
+        """A loop's blocks in order, the header first."""
+        start = self.position[loop.header]
+        return self.order[start : start + len(loop.members)]
 
-    def left(self, source: Block, target: Block) -> list[Loop]:
-        """The loops that hold `source` but not `target`, inner ones first."""
-        result, loop = [], self.innermost.get(source)
-        while loop and not self.holds(loop, target):
+    def is_header(self, block: Block) -> bool:
+        return block in self.innermost and self.innermost[block].header is block
+
+    def around(self, block: Block) -> list[Loop]:
+        """The loops that hold a block, inner ones first."""
+        result = []
+        loop = self.innermost.get(block)
+        while loop:
             result.append(loop)
             loop = loop.parent
         return result
 
+    def left(self, source: Block, target: Block) -> list[Loop]:
+        """The loops that hold `source` but not `target`, inner ones first."""
+        result = []
+        loop = self.innermost.get(source)
+        while loop and target not in loop.members:
+            result.append(loop)
+            loop = loop.parent
+        return result
 
-def find_loops(function: Function, reorder: Callable[[list[Block]], list[Block]] = list) -> Loops:
-    """`reorder` can change which side of a branch comes first."""
-    spans = graph.depth_first({block: reorder(block.successors) for block in function.blocks})
-    sources = graph.predecessors({block: block.successors for block in spans})
-    loops = Loops([], {}, [], {})
-    for header in reversed(spans):
-        loop = Loop(header, [s for s in sources[header] if spans[s].start in spans[header]])
-        if loop.latches:
-            gather(loop, loops, sources, spans)
-            loops.irreducible |= not loop.natural
-    # Order the blocks by reverse postorder, but with each loop gathered at its header's place.
-    members: dict[Loop | None, list[Block | Loop]] = {loop: [] for loop in [None, *loops.all]}
-    for block in spans:
-        inner = loops.innermost.get(block)
-        members[inner].append(block)
-        if inner and inner.header is block:
-            members[inner.parent].append(inner)
-    stack = members[None][::-1]
-    while stack:
-        member = stack.pop()
-        if isinstance(member, Block):
-            loops.position[member] = len(loops.order)
-            loops.order.append(member)
-        elif member.header in loops.position:  # its second visit: all its blocks are placed
-            member.span = range(loops.position[member.header], len(loops.order))
-        else:
-            stack += [member, *reversed(members[member])]
-    for block in loops.innermost:
-        for target in block.successors:
-            for loop in loops.left(block, target):
-                loop.exits.append((block, target))
+    def __repr__(self) -> str:
+        return repr(self.all)
+
+
+def find_loops(function: Function) -> Loops:
+    return loops_in(function.graph())
+
+
+def loops_in(successors: Graph) -> Loops:
+    search = graph.depth_first(successors)
+    reverse_postorder = list(reversed(search.left))
+    sources = graph.predecessors({block: successors[block] for block in reverse_postorder})
+
+    # An outer loop's header comes before an inner one's, so the inner loop has the last word.
+    loops = Loops()
+    for header in reverse_postorder:
+        latches = [source for source in sources[header] if search.is_ancestor(header, source)]
+        if latches:
+            members = loop_body(header, latches, sources, search)
+            loop = Loop(header, latches, members, parent=loops.innermost.get(header))
+            loops.all.insert(0, loop)
+            loops.innermost.update(dict.fromkeys(members, loop))
+
+    put_in_order(loops, reverse_postorder)
+    for source in loops.order:
+        for target in successors[source]:
+            for loop in loops.left(source, target):
+                loop.exits.append((source, target))
+            for loop in loops.left(target, source):
+                loop.entries.append((source, target))
     return loops
 
 
-def gather(
-    loop: Loop, loops: Loops, sources: dict[Block, list[Block]], spans: dict[Block, range]
-) -> None:
-    """Walk backward from the header, through its descendants in the search (Havlak)."""
-    loops.all.append(loop)
-    loops.innermost[loop.header] = loop
-    edges = [(source, loop.header) for source in sources[loop.header]]
-    for block, target in edges:
-        if spans[block].start not in spans[loop.header]:
-            loop.entries.append((block, target))
-        elif block not in loops.innermost:
-            loops.innermost[block] = loop
-            edges += [(source, block) for source in sources[block]]
-        else:
-            inner = loops.innermost[block]
-            while inner.parent:
-                inner = inner.parent
-            if inner is not loop:
-                inner.parent = loop
-                edges += inner.entries
+def loop_body(
+    header: Block, latches: list[Block], sources: Graph, search: graph.Search[Block]
+) -> set[Block]:
+    members = {header}
+    work = list(latches)
+    while work:
+        block = work.pop()
+        # A walk leaves an irreducible loop by its other entries. What lies out there is not
+        # below the header in the search.
+        if block not in members and search.is_ancestor(header, block):
+            members.add(block)
+            work += sources[block]
+    return members
 
 
-def nesting(function: Function, loops: Loops) -> dict[Block, Block]:
-    """The dominator tree, except that what follows a loop hangs from the loop's header.
+def put_in_order(loops: Loops, reverse_postorder: list[Block]) -> None:
+    """Reverse postorder, except that each loop is gathered where its header stands."""
+    entry = reverse_postorder[0]
+    under = {}  # a tree: each block under the header of the innermost loop round it
+    for block in reverse_postorder:
+        loop = loops.innermost.get(block)
+        if loop and loop.header is block:
+            loop = loop.parent
+        under[block] = loop.header if loop else entry
 
-    A subtree is then a region that lanes enter only at its root, and that a loop's lanes leave
-    when they leave the loop.
-    """
-    dominator = graph.dominators(function.graph())
-    parent = {}
-    for block in loops.order:
-        left = loops.left(dominator[block], block)
-        parent[block] = left[-1].header if left else dominator[block]
-    return parent
-
-
-def disjoint_loops(loops: Loops, chosen: Container[Loop], most: int) -> Iterator[tuple[Loop, int]]:
-    """Loops of at most `most` instructions, with their sizes, for a pass that copies some.
-
-    Inner ones come first. A loop is left out if the caller has chosen one inside it meanwhile.
-    """
-    ends = [0, *accumulate(len(block.instructions) for block in loops.order)]
-    holds_chosen = set()
-    for loop in loops.all:
-        size = ends[loop.span.stop] - ends[loop.span.start]
-        if size <= most and loop not in holds_chosen:
-            yield loop, size
-        if loop in chosen or loop in holds_chosen:
-            holds_chosen.add(loop.parent)
+    loops.order = graph.preorder(under)
+    loops.position = {block: number for number, block in enumerate(loops.order)}

@@ -6,6 +6,9 @@ from tinygcn.gcn.machine import MachineKernel, descriptor_text
 from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS, Target
 from tinygcn.ir.data import Function, LdsArray
 
+MAX_INSTRUCTIONS = 200_000  # in all kernels, after inlining
+TOO_LARGE = f"after inlining there would be more than {MAX_INSTRUCTIONS:,} instructions"
+
 
 @dataclass
 class Argument:
@@ -19,12 +22,14 @@ class Argument:
     numbers: list[int | float] = field(default_factory=list)  # the value(s), or random's bounds
 
     def __repr__(self) -> str:
-        numbers = [str(number).replace("inf", "1e999") for number in self.numbers]
+        numbers = ", ".join(map(str, self.numbers))
         if self.kind == "scalar":
-            return f"{self.name} = {numbers[0]}"
+            return f"{self.name} = {numbers}"
         if self.kind == "list":
-            return f"{self.name} = [{', '.join(numbers)}]"
-        return f"{self.name} = {self.kind} {', '.join([str(self.size), *numbers])}"
+            return f"{self.name} = [{numbers}]"
+        if self.kind == "random":
+            return f"{self.name} = random {self.size}, {numbers}"
+        return f"{self.name} = {self.kind} {self.size}"
 
 
 @dataclass
@@ -35,8 +40,11 @@ class Launch:
     line: int
 
     def __repr__(self) -> str:
+        return f"launch {self.kernel} groups {self.groups}"
+
+    def __str__(self) -> str:
         lines = [f"  {argument}" for argument in self.arguments]
-        return "\n".join([f"launch {self.kernel} groups {self.groups} {{", *lines, "}"])
+        return "\n".join([f"{self!r} {{", *lines, "}"])
 
 
 @dataclass(eq=False)
@@ -57,10 +65,28 @@ class Program:
     def kernels(self) -> list[Function]:
         return [function for function in self.functions.values() if function.group_size]
 
+    @property
+    def funcs(self) -> list[Function]:
+        return [function for function in self.functions.values() if not function.group_size]
+
+    def stage_line(self) -> str:
+        words = ["stage", self.target.name]
+        if self.max_vgprs != MAX_VGPRS:
+            words.append(f"vgprs {self.max_vgprs}")
+        if self.max_sgprs != MAX_SGPRS:
+            words.append(f"sgprs {self.max_sgprs}")
+        return " ".join([*words, "after", *self.history])
+
     def __repr__(self) -> str:
-        items = [f"stage {self.target.name} after {' '.join(self.history)}"] if self.history else []
-        items += [f"lds {a.name}: {a.type[:-1]}[{a.size}]" for a in self.arrays.values()]
-        items += map(str, [*self.functions.values(), *self.launches])
+        return f"program of {list(self.functions.values())}"
+
+    def __str__(self) -> str:
+        items = [self.stage_line()] if self.history else []
+        for array in self.arrays.values():
+            items.append(f"lds {array}: {array.type.removesuffix('*')}[{array.size}]")
+        items += map(str, self.functions.values())
+        items += map(str, self.launches)
+
         if self.assembly:
             items += [".machine", self.assembly.rstrip()]
         elif self.machine:

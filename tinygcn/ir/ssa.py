@@ -4,9 +4,22 @@ The language lets a variable be assigned many times. So a pass that rewires the 
 mend phis: it calls `leave_ssa`, copies and redirects as it likes, and calls `build_ssa`.
 """
 
+from collections import defaultdict
+from typing import NamedTuple
+
 from tinygcn import graph
 from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Value, Variable
 from tinygcn.ir.edit import copy, remove_unreachable
+
+Phis = dict[Block, dict[Variable, Instruction]]  # a block's new phis, by the variable each is for
+Live = dict[Block, set[Variable]]
+
+
+class Assignment(NamedTuple):
+    """What a variable holds at some point, and the source line that put it there."""
+
+    value: Value
+    line: int
 
 
 def leave_ssa(function: Function) -> None:
@@ -16,8 +29,11 @@ def leave_ssa(function: Function) -> None:
             assert phi.result
             carrier = Variable(phi.result.name, phi.result.type)
             for value, source in zip(phi.operands, phi.labels):
-                source.instructions.insert(-1, copy(carrier, value, phi.line))
-            phi.op, phi.operands, phi.labels = "copy", [carrier], []
+                source.instructions.insert(-1, copy(carrier, value, phi.line_from(source)))
+
+            phi.op = "copy"
+            phi.operands = [carrier]
+            phi.labels = []
 
 
 def build_ssa(function: Function, exits: dict[Block, list[Block]] | None = None) -> None:
@@ -27,74 +43,93 @@ def build_ssa(function: Function, exits: dict[Block, list[Block]] | None = None)
     """
     remove_unreachable(function)
     leave_ssa(function)
-    dominator = graph.dominators(function.graph())
-    frontier = graph.frontiers(function.graph(), dominator)
-    for block, targets in (exits or {}).items():
-        frontier[block] += targets
-    rename(function, graph.children(dominator), place_phis(function, frontier))
+
+    successors = function.graph()
+    dominator = graph.dominators(successors)
+    frontier = graph.frontiers(successors, dominator)
+    if exits:
+        for block, targets in exits.items():
+            frontier[block] += targets
+
+    live_in = live_variables(function)
+    phis = place_phis(function, frontier, live_in)
+    rename(function, dominator, phis, live_in)
 
 
-def place_phis(
-    function: Function, frontier: dict[Block, list[Block]]
-) -> dict[Block, dict[Variable, Instruction]]:
+def live_variables(function: Function) -> Live:
+    uses = {}
+    for block in function.blocks:
+        uses[block] = block_uses = graph.Uses[Variable](set(), set())
+        for instruction in block.instructions:
+            results = [instruction.result] if instruction.result else []
+            block_uses.add(instruction.variables, results)
+    live_in, _ = graph.liveness(function.graph(), uses)
+    return live_in
+
+
+def place_phis(function: Function, frontier: dict[Block, list[Block]], live_in: Live) -> Phis:
     """Add an empty phi wherever two assignments of a live variable can meet."""
-    accesses = {
-        block: [(i.variables, [i.result] if i.result else []) for i in block.instructions]
-        for block in function.blocks
-    }
-    crossing, live_in, _ = graph.liveness(function.graph(), accesses)
-    bit = {variable: 1 << position for position, variable in enumerate(crossing)}
-    assigned, line = dict.fromkeys(function.blocks, 0), {}  # sets of variables, as bits
+    assigned_in: dict[Variable, list[Block]] = defaultdict(list)
+    last_line = {}
     for block in function.blocks:
         for instruction in block.instructions:
-            if instruction.result in bit:
-                assigned[block] |= bit[instruction.result]
-                line[instruction.result] = instruction.line
-    placed = dict.fromkeys(function.blocks, 0)
-    while assigned:
-        block, variables = assigned.popitem()
-        for join in frontier[block]:
-            if (meeting := variables & live_in[join]) and meeting & ~placed[join]:
-                placed[join] |= meeting
-                assigned[join] = assigned.get(join, 0) | meeting  # a phi is an assignment too
-    met = {block: [crossing[k] for k in graph.members(bits)] for block, bits in placed.items()}
-    return {b: {v: Instruction("phi", v, line=line[v]) for v in met[b]} for b in met}
+            if instruction.result:
+                assigned_in[instruction.result].append(block)
+                last_line[instruction.result] = instruction.line
+
+    phis: Phis = {block: {} for block in function.blocks}
+    for variable, work in assigned_in.items():
+        while work:
+            for join in frontier[work.pop()]:
+                if variable in live_in[join] and variable not in phis[join]:
+                    phis[join][variable] = Instruction("phi", variable, line=last_line[variable])
+                    work.append(join)  # a phi is an assignment too
+    return phis
 
 
-def rename(
-    function: Function,
-    children: dict[Block, list[Block]],
-    phis: dict[Block, dict[Variable, Instruction]],
-) -> None:
-    """Walk the dominator tree, knowing each variable's current value."""
-    current: dict[Value, Value] = {parameter: parameter for parameter in function.parameters}
-    used = {parameter.name for parameter in function.parameters}
+def rename(function: Function, dominator: dict[Block, Block], phis: Phis, live_in: Live) -> None:
+    """Walk the dominator tree. Unless it has a phi, a variable holds what it held in the parent."""
+    entry = function.blocks[0]
+    at_end = {entry: {each: Assignment(each, function.line) for each in function.parameters}}
+    taken = {parameter.name for parameter in function.parameters}
 
-    def read(value: Value) -> Value:
-        return current.get(value, UNDEF) if isinstance(value, Variable) else value
+    for block in graph.preorder(dominator):
+        above = at_end[dominator[block]]
+        current = {each: above[each] for each in live_in[block] if each in above}
+        block.instructions[:0] = phis[block].values()
+        rename_block(function, block, current, taken)
+        at_end[block] = current
 
-    stack: list[Block | dict[Value, Value]] = [function.blocks[0]]
-    while stack:
-        block = stack.pop()
-        if isinstance(block, dict):  # leaving a subtree: back to the values from before it
-            current.update(block)
-            continue
-        before: dict[Value, Value] = {}
-        instructions, block.instructions = [*phis[block].values(), *block.instructions], []
-        for instruction in instructions:
-            if instruction.op != "phi":
-                instruction.operands = [read(operand) for operand in instruction.operands]
-            if variable := instruction.result:
-                before.setdefault(variable, read(variable))
-                if instruction.op == "copy":
-                    current[variable] = instruction.operands[0]
-                    continue
-                name = function.fresh(variable.name) if variable.name in used else variable.name
-                used.add(name)
-                current[variable] = instruction.result = Variable(name, variable.type)
-            block.instructions.append(instruction)
         for successor in block.successors:
             for variable, phi in phis[successor].items():
-                phi.operands.append(read(variable))
-                phi.labels.append(block)
-        stack += [before, *reversed(children[block])]
+                value, line = current.get(variable, Assignment(UNDEF, phi.line))
+                phi.add_incoming(value, block, line)
+
+
+def rename_block(
+    function: Function, block: Block, current: dict[Variable, Assignment], taken: set[str]
+) -> None:
+    """Bring `current` from the top of the block to its end. `taken` holds the names given out."""
+    kept = []
+    for instruction in block.instructions:
+        if instruction.op != "phi":
+            instruction.operands = [value_of(each, current) for each in instruction.operands]
+
+        variable = instruction.result
+        if variable and instruction.op == "copy":
+            current[variable] = Assignment(instruction.operands[0], instruction.line)
+            continue
+
+        if variable:
+            name = function.fresh(variable.name) if variable.name in taken else variable.name
+            taken.add(name)
+            instruction.result = Variable(name, variable.type)
+            current[variable] = Assignment(instruction.result, instruction.line)
+        kept.append(instruction)
+    block.instructions = kept
+
+
+def value_of(operand: Value, current: dict[Variable, Assignment]) -> Value:
+    if not isinstance(operand, Variable):
+        return operand
+    return current[operand].value if operand in current else UNDEF

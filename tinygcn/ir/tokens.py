@@ -1,18 +1,28 @@
-"""Cuts IR text into tokens, and reads the smallest pieces of the grammar."""
+"""Cuts IR text into tokens, a line at a time, and reads the smallest pieces of the grammar."""
 
 import re
 from collections.abc import Iterator
 
 from tinygcn.errors import ProgramError
 
-# A name, a number, a mark, an arrow, or any other single character.
-TOKEN = re.compile(r"[^\W\d][\w.]*|[-+]?\.?\d(?:[eE][-+]|[\w.])*|!\w+(?:\([^)]*\))?|->|\S")
-END_OF_LINE, END_OF_FILE = "\n", ""
+TOKEN = re.compile(
+    r"""[^\W\d][\w.]*                     # a name
+      | [-+]?\.?\d(?:[eE][-+]|[\w.])*     # a number
+      | !\w+(?:\([^)]*\))?                # a mark
+      | ->
+      | \S                                # any other character stands alone""",
+    re.VERBOSE,
+)
+END_OF_LINE = "\n"
+END_OF_FILE = ""
 
 
 def describe(token: str) -> str:
-    ends = {END_OF_LINE: "the end of the line", END_OF_FILE: "the end of the file"}
-    return ends.get(token, repr(token[:40]))
+    if token == END_OF_LINE:
+        return "the end of the line"
+    if token == END_OF_FILE:
+        return "the end of the file"
+    return repr(token[:40])
 
 
 def is_name(token: str) -> bool:
@@ -20,61 +30,86 @@ def is_name(token: str) -> bool:
 
 
 class Tokens:
-    """A file's tokens, and how far the parser has come. Blank lines leave no token."""
+    """How far the parser has come. Blank lines and comments leave no token."""
 
     def __init__(self, lines: list[str]) -> None:
-        self.tokens: list[str] = []
-        self.lines: list[int] = []
+        self.unread = enumerate(lines, 1)
+        self.line = 1
+        self.tokens: list[str] = []  # those of the current line
         self.position = 0
-        for number, line in enumerate(lines, 1):
-            if found := TOKEN.findall(line.partition("#")[0]):
-                self.tokens += [*found, END_OF_LINE]
-                self.lines += [number] * (len(found) + 1)
-        self.tokens += [END_OF_FILE] * 3
-        self.lines += (self.lines[-1:] or [1]) * 3
+        self.next_line()
 
-    @property
-    def line(self) -> int:
-        return self.lines[self.position]
+    def next_line(self) -> None:
+        self.position = 0
+        for number, text in self.unread:
+            code, _, _ = text.partition("#")
+            found = TOKEN.findall(code)
+            if found:
+                self.line = number
+                self.tokens = [*found, END_OF_LINE]
+                return
+        self.tokens = [END_OF_FILE]
 
     def peek(self, ahead: int = 0) -> str:
-        return self.tokens[self.position + ahead]
+        """The next token, or a later one on the same line."""
+        position = self.position + ahead
+        return self.tokens[position] if position < len(self.tokens) else END_OF_LINE
 
     def take(self) -> str:
+        token = self.tokens[self.position]
         self.position += 1
-        return self.tokens[self.position - 1]
+        if self.position == len(self.tokens):
+            self.next_line()
+        return token
 
     def accept(self, token: str) -> bool:
-        found = self.tokens[self.position] == token
-        self.position += found
-        return found
-
-    def expected(self, what: str) -> ProgramError:
-        return ProgramError(self.line, f"expected {what}, but found {describe(self.peek())}")
+        """Take the next token if it is this one."""
+        if self.tokens[self.position] != token:
+            return False
+        self.take()
+        return True
 
     def expect(self, *choices: str) -> str:
         if self.peek() not in choices:
             raise self.expected(" or ".join(map(describe, choices)))
         return self.take()
 
+    def error(self, message: str) -> ProgramError:
+        """A fault on this line. A comment in another language's style is a likely cause."""
+        rest = "".join(self.tokens[self.position :])
+        if ";" in rest or "//" in rest or "/*" in rest:
+            message += "; a comment starts with '#', and each instruction has its own line"
+        return ProgramError(self.line, message)
+
+    def expected(self, what: str) -> ProgramError:
+        return self.error(f"expected {what}, but found {describe(self.peek())}")
+
     def name(self, what: str) -> str:
-        if not is_name(self.peek()):
+        token = self.peek()
+        if not is_name(token):
             raise self.expected(what)
-        if not self.peek().isascii():
+        if not token.isascii():
             raise self.expected(f"{what} in ASCII letters")
         return self.take()
 
     def number(self, what: str = "a number") -> int | float:
-        digits = self.peek().lower().lstrip("+-")
-        is_integer = digits.isdigit() or digits.startswith("0x")
+        token = self.peek()
+        digits = token.lower().lstrip("+-")
+        if is_name(digits):  # Python would read `inf` and `nan`
+            raise self.expected(what)
+
+        value: int | float
         try:
-            if is_name(digits):
-                raise ValueError  # Python would read `inf` and `nan`
-            base = 10 if digits.isdigit() else 16
-            value = int(self.peek(), base) if is_integer else float(self.peek())
+            if digits.isdigit():
+                value = int(token)
+            elif digits.startswith("0x"):
+                value = int(token, 16)
+            else:
+                value = float(token)
         except ValueError:
             raise self.expected(what) from None
-        if is_integer and not -(2**31) <= value < 2**32:
+
+        if isinstance(value, int) and not -(2**31) <= value < 2**32:
             raise self.expected("an integer that fits in 32 bits")
         self.take()
         return value
@@ -82,14 +117,15 @@ class Tokens:
     def count(self, what: str, lowest: int, highest: int) -> int:
         value = self.number(what)
         if not isinstance(value, int) or not lowest <= value <= highest:
-            raise ProgramError(self.line, f"{what} must be a whole number, {lowest} to {highest}")
+            raise self.error(f"{what} must be a whole number, {lowest} to {highest}")
         return value
 
     def marks(self) -> dict[str, str]:
+        """Any number of `!key(note)`."""
         marks = {}
         while self.peek().startswith("!") and self.peek() != "!":
-            key, _, note = self.take()[1:].partition("(")
-            marks[key] = note[:-1]
+            key, _, note = self.take().partition("(")
+            marks[key.removeprefix("!")] = note.removesuffix(")")
         return marks
 
     def items(self, opening: str, closing: str) -> Iterator[None]:

@@ -1,94 +1,146 @@
-"""Infers each variable's type from what is assigned to it, then checks every instruction."""
+"""Infers each variable's type from what is assigned to it, then checks every instruction.
+
+A signature may hold `T`, which stands for one type throughout: `select` is `bool T T -> T`.
+An integer literal has the type "integer" until its use shows it to be an i32 or an f32.
+"""
 
 from tinygcn.errors import ProgramError, unknown
-from tinygcn.ir.data import UNDEF, Constant, Function, Instruction, constant
+from tinygcn.ir.data import UNDEF, Constant, Function, Instruction, Value, constant, is_pointer
 from tinygcn.ir.opcodes import ATOMICS, OPCODES
 from tinygcn.ir.program import Program
 
+Signature = tuple[list[str], str]  # the types of the operands, and of the result or ""
 
-def signature(instruction: Instruction, function: Function, program: Program) -> list[str]:
-    """The types of an instruction's operands and then of its result, perhaps in terms of `T`."""
+
+def signature(instruction: Instruction, function: Function, program: Program) -> Signature:
     if instruction.op == "call":
         callee = program.functions.get(instruction.callee)
         if callee is None or callee.group_size:
-            funcs = [name for name, each in program.functions.items() if not each.group_size]
-            raise ProgramError(instruction.line, unknown("func", instruction.callee, funcs))
-        return [*(parameter.type for parameter in callee.parameters), callee.return_type]
+            names = [func.name for func in program.funcs]
+            raise ProgramError(instruction.line, unknown("func", instruction.callee, names))
+        return [parameter.type for parameter in callee.parameters], callee.return_type
     if instruction.op == "ret":
-        return [*function.return_type.split(), ""]
+        return function.return_type.split(), ""
+
     opcode = OPCODES[instruction.op]
-    if instruction.op in ("phi", "br"):
-        return [*opcode.operands * len(instruction.operands), opcode.result]
-    return [*opcode.operands, opcode.result]
+    if instruction.op in ("phi", "br"):  # these have a varying number of operands
+        return opcode.operands * len(instruction.operands), opcode.result
+    return opcode.operands, opcode.result
 
 
-def choose_t(instruction: Instruction, types: list[str]) -> str:
-    """What the operands say `T` is, or "". An integer literal could yet be an f32."""
-    for operand, type in zip(instruction.operands, types):
-        if type == "T*" and operand.type.endswith("*"):
-            return operand.type[:-1]
+def t_of_operands(operands: list[Value], types: list[str]) -> str:
+    """What the operands say that `T` is, or "" if they do not say."""
+    for operand, type in zip(operands, types):
+        if type == "T*" and is_pointer(operand):
+            return operand.type.removesuffix("*")
         if type == "T" and operand.type not in ("", "integer"):
             return operand.type
     return ""
 
 
 def infer_types(function: Function, program: Program) -> None:
-    assignments = [instruction for instruction in function.instructions() if instruction.result]
-    users = function.users()
     # `phi [0, a], [x, b]` takes its type from x. Only if that fails does the literal decide.
-    for literals_decide in (False, True):
-        pending = list(assignments)
-        for instruction in pending:  # the list grows
-            result = instruction.result
-            if result is None or result.type:
-                continue
-            types = signature(instruction, function, program)
-            t = choose_t(instruction, types)
-            if not t and (literals_decide or instruction.op == "copy"):
-                generic = [each for each, type in zip(instruction.operands, types) if type == "T"]
-                t = "i32" if any(each.type == "integer" for each in generic) else ""
-            if t or "T" not in types[-1]:
-                result.type = types[-1].replace("T", t)
-                pending += users[result] if result.type else []
+    spread_types(function, program, literals_decide=False)
+    spread_types(function, program, literals_decide=True)
+
     # A variable that is still without a type is never anything but undef.
-    for instruction in function.instructions():
+    instructions = function.instructions()
+    for instruction in instructions:
         instruction.operands = [each if each.type else UNDEF for each in instruction.operands]
-    for instruction in assignments:
+    for instruction in instructions:
         if instruction.result and not instruction.result.type:
             instruction.result.type = "i32*" if instruction.op == "addr" else "i32"
+
+
+def spread_types(function: Function, program: Program, literals_decide: bool) -> None:
+    users = function.users()
+    work = function.instructions()
+    for instruction in work:  # the list grows
+        variable = instruction.result
+        if variable is None or variable.type:
+            continue
+        types = signature(instruction, function, program)
+        variable.type = assigned_type(instruction, types, literals_decide)
+        if variable.type:
+            work += users[variable]
+
+
+def assigned_type(instruction: Instruction, types: Signature, literals_decide: bool) -> str:
+    """The type of the instruction's result, or "" if that is not known yet."""
+    operand_types, result_type = types
+    if "T" not in result_type:
+        return result_type
+
+    t = t_of_operands(instruction.operands, operand_types)
+    if t:
+        return result_type.replace("T", t)
+
+    if literals_decide or instruction.op == "copy":
+        for operand, type in zip(instruction.operands, operand_types):
+            if type == "T" and operand.type == "integer":
+                return "i32"
+    return ""
 
 
 def check_types(function: Function, program: Program) -> None:
     """Check each instruction against its signature, and give integer literals their types."""
     for instruction in function.instructions():
-        op, result, line = instruction.op, instruction.result, instruction.line
-        name = instruction.callee or op
-        types = signature(instruction, function, program)
-        if len(instruction.operands) != len(types) - 1:
-            counts = f"{len(types) - 1} operand(s) here, not {len(instruction.operands)}"
-            raise ProgramError(line, f"'{name}' takes {counts}")
-        if result and not types[-1]:
-            raise ProgramError(line, f"'{name}' has no result")
-        if not result and types[-1] and op not in ("call", *ATOMICS):
-            raise ProgramError(line, f"'{op}' has a result: write 'x = {op} ...'")
-        t = choose_t(instruction, types)
-        if not t and result and "T" in types[-1]:
-            t = result.type.removesuffix("*") if types[-1] == "T*" else result.type
-        if op == "copy" and instruction.operands[0].type == "integer":
-            t = "i32"
-        if t and t not in OPCODES[op].choices:
-            raise ProgramError(line, f"'{op}' works on {' or '.join(OPCODES[op].choices)}, not {t}")
-        types = [type.replace("T", t or "i32") for type in types]
-        for position, (operand, type) in enumerate(zip(instruction.operands, types)):
-            if isinstance(operand, Constant) and operand.type == "integer":
-                operand = constant(float(operand.bits) if type == "f32" else operand.bits)
-                instruction.operands[position] = operand
-            if operand.type not in ("", type):
-                message = f"'{name}' needs {type} here, but '{operand}' is {operand.type}"
-                raise ProgramError(line, message + hint(operand.type, type))
-        if result and result.type != types[-1]:
-            message = f"'{result}' is {result.type} elsewhere, but is assigned {types[-1]} here"
-            raise ProgramError(line, message + hint(result.type, types[-1]))
+        operand_types, result_type = signature(instruction, function, program)
+        check_counts(instruction, operand_types, result_type)
+
+        t = choose_t(instruction, operand_types, result_type)
+        for position, type in enumerate(operand_types):
+            check_operand(instruction, position, type.replace("T", t))
+
+        result = instruction.result
+        assigned = result_type.replace("T", t)
+        if result and result.type != assigned:
+            message = f"'{result}' is {result.type} elsewhere, but is assigned {assigned} here"
+            raise ProgramError(instruction.line, message + hint(result.type, assigned))
+
+
+def check_counts(instruction: Instruction, operand_types: list[str], result_type: str) -> None:
+    name = instruction.callee or instruction.op
+    wanted, given = len(operand_types), len(instruction.operands)
+    if given != wanted:
+        raise ProgramError(
+            instruction.line, f"'{name}' takes {wanted} operand(s) here, not {given}"
+        )
+
+    if instruction.result and not result_type:
+        raise ProgramError(instruction.line, f"'{name}' has no result")
+    if result_type and not instruction.result and instruction.op not in ("call", *ATOMICS):
+        raise ProgramError(instruction.line, f"'{name}' has a result: write 'x = {name} ...'")
+
+
+def choose_t(instruction: Instruction, operand_types: list[str], result_type: str) -> str:
+    """What `T` stands for here. The operands decide, or else the variable that is assigned."""
+    if instruction.op == "copy" and instruction.operands[0].type == "integer":
+        return "i32"
+
+    t = t_of_operands(instruction.operands, operand_types)
+    if not t and instruction.result and "T" in result_type:
+        t = instruction.result.type
+        if result_type == "T*":
+            t = t.removesuffix("*")
+
+    choices = OPCODES[instruction.op].choices
+    if t and t not in choices:
+        message = f"'{instruction.op}' works on {' or '.join(choices)}, not {t}"
+        raise ProgramError(instruction.line, message)
+    return t or "i32"
+
+
+def check_operand(instruction: Instruction, position: int, type: str) -> None:
+    operand = instruction.operands[position]
+    if isinstance(operand, Constant) and operand.type == "integer":
+        operand = constant(float(operand.bits) if type == "f32" else operand.bits)
+        instruction.operands[position] = operand
+
+    if operand.type not in ("", type):
+        name = instruction.callee or instruction.op
+        message = f"'{name}' needs {type} here, but '{operand}' is {operand.type}"
+        raise ProgramError(instruction.line, message + hint(operand.type, type))
 
 
 def hint(one: str, other: str) -> str:

@@ -1,26 +1,37 @@
 """Turns the structurizer's plan into instructions that update exec and the lane masks.
 
-Until now a branch has said where each lane goes. The hardware has one program counter for the
-wave, and exec, with a bit for each lane that is switched on. To *park* lanes is to move their
-bits from exec to the mask of the block that they wait for; there they *rejoin*.
+Until now a block has ended in a pseudo-instruction that says where each lane goes:
+
+    jump a                   all active lanes go to a
+    branch_scc a, b          all go to a if SCC, the scalar unit's condition bit, is set; else to b
+    branch_lanes mask, a, b  those whose bit is set in the mask go to a, and the others to b
+
+The hardware has one program counter for the wave, and exec, with a bit for each lane that is
+switched on. To *park* lanes is to move their bits from exec to the mask of the block that they are
+bound for. When the wave gets there they *rejoin*. ir/plan.py describes the plan.
 
     before                                                 after
-    entry:  !lanes(yes join)  !parks(join)  !then(join)      v_cmp_gt_i32 vcc, 9, v0
-      v_cmp_gt_i32 vcc, 9, v0                                s_mov_b64 %s[0:1], exec
-      branch_lanes vcc, yes, join                            s_and_b64 exec, exec, vcc
-    yes:  !lanes(join)                                       s_cbranch_execz join
-      v_mov_b32 v0, 0                                      yes:
-      jump join                                              v_mov_b32 v0, 0
-    join:  !parent(entry)  !waits(all)                     join:
+    entry:  !lanes(yes join)  !parks(join)  !then(join)    entry:  !lanes(yes join)
+      v_cmp_gt_i32 vcc, 9, v0                                v_cmp_gt_i32 vcc, 9, v0
+      branch_lanes vcc, yes, join                            s_mov_b64 %s[0:1], exec
+    yes:  !lanes(join)  !parent(entry)                       s_and_b64 exec, exec, vcc
+      v_mov_b32 v0, 0                                        s_cbranch_execz join
+      jump join                                            yes:  !lanes(join)
+    join:  !parent(entry)  !waits(all)                       v_mov_b32 v0, 0
+      s_endpgm                                             join:
                                                              s_mov_b64 exec, %s[0:1]
+                                                             s_endpgm
 
 With exec empty, vector instructions do nothing but scalar ones still run: they could load from a
 junk address, send a message or loop for ever. So the wave then skips to where lanes may wait.
 
-Expects: machine IR from isel, with the structurizer's marks. Leaves: real branches.
+In the instructions below the result comes first, and `s_andn2 d, a, b` is d = a & ~b.
+
+Expects: machine IR from isel, with plans. Leaves: real branches, and no plans.
 In LLVM: SILowerControlFlow and SILowerI1Copies. They lower only ifs, elses and loops.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tinygcn.gcn.machine import (
@@ -32,150 +43,269 @@ from tinygcn.gcn.machine import (
     Operand,
     Register,
 )
-from tinygcn.gcn.opcodes import OPCODES
+from tinygcn.ir.plan import Plan
 
 
 @dataclass
-class Lowering:
-    kernel: MachineKernel
-    origin: MachineInstruction  # lends its source line to what we emit
-    masks: dict[str, Register] = field(default_factory=dict)  # by the label of their block
-    restores: set[str] = field(default_factory=set)  # these masks hold a saved exec
-    prepared_in: dict[str, list[str]] = field(default_factory=dict)
-    carried_to: set[str] = field(default_factory=set)  # lanes can arrive at these in exec
-    blocks: list[MachineBlock] = field(default_factory=list)
+class Mask:
+    """The lanes that wait for a block."""
 
-    def add(self, instruction: MachineInstruction) -> None:
-        """An instruction that follows a branch starts a block of its own, named with a `$`."""
-        last = self.blocks[-1]
-        if last.body_size < len(last.instructions) and instruction.op != "s_branch":
-            self.blocks.append(MachineBlock(f"{last.label}$", marks=last.marks))
-            last.marks = {"lanes": self.blocks[-1].label}
-        self.blocks[-1].instructions.append(instruction)
+    register: Register
+    # Is it a copy of the parent's exec? Then it already holds every lane that will ever park.
+    is_saved_exec: bool
+    # Can other lanes be switched on when the wave arrives, and not be in the mask?
+    adds_to_exec: bool
+    line: int  # of the branch that it serves
+
+    def __repr__(self) -> str:
+        return f"mask {self.register}"
+
+
+@dataclass(repr=False)
+class Lowering:
+    """The masks, and the new code of the block that is being lowered."""
+
+    kernel: MachineKernel
+    masks: dict[MachineBlock, Mask]
+    following: MachineBlock | None = None  # the next block in the layout
+    code: list[MachineInstruction] = field(default_factory=list)
+    line: int = 0
 
     def emit(self, op: str, *operands: Operand) -> None:
-        self.add(self.origin.beside(op, *operands))
+        self.code.append(MachineInstruction(op, list(operands), line=self.line))
+
+    def __repr__(self) -> str:
+        return f"lowering of {self.kernel!r}, with {self.masks}"
 
 
 def control_flow(kernel: MachineKernel) -> None:
-    state = plan_masks(kernel)
-    labels = [block.label for block in kernel.blocks]
-    for block, following in zip(kernel.blocks, [*labels[1:], ""]):
-        *body, state.origin = block.instructions
-        lanes = block.marks.get("lanes", "")
-        state.blocks.append(MachineBlock(block.label, marks={"lanes": lanes}))
+    state = Lowering(kernel, make_masks(kernel))
+    prepared_in = defaultdict(list)
+    for block, mask in state.masks.items():
+        prepared_in[block.plan.parent].append(mask)
+
+    for block, following in zip(kernel.blocks, [*kernel.blocks[1:], None]):
+        state.following = following
+        state.code = []
+        *body, branch = block.instructions
+
         rejoin(state, block)
-        for instruction in body:
-            if instruction.op == "merge_mask":
-                merge_mask(state, *instruction.operands)
-            else:
-                state.add(instruction)
-        for label in state.prepared_in.get(block.label, []):
-            state.emit("s_mov_b64", state.masks[label], EXEC if label in state.restores else 0)
-        leave(state, block, following)
-    kernel.blocks = state.blocks
+        lower_body(state, body)
+        prepare_masks(state, prepared_in[block])
+        lower_branch(state, block, branch)
+        block.instructions = state.code
 
-
-def plan_masks(kernel: MachineKernel) -> Lowering:
-    state = Lowering(kernel, kernel.blocks[0].instructions[-1])
+    pieces = []
     for block in kernel.blocks:
-        parked = block.marks.get("parks", "").split()
-        state.carried_to.update(set(block.marks.get("lanes", "").split()) - set(parked))
-        if "waits" in block.marks:
-            state.masks[block.label] = kernel.new_register("s", 2)
-            state.prepared_in.setdefault(block.marks["parent"], []).append(block.label)
-            if block.marks["waits"] == "all":
-                state.restores.add(block.label)
-    return state
+        block.plan = Plan()
+        pieces += split_after_branches(block)
+    kernel.blocks = pieces
 
 
-def overwrites_exec(state: Lowering, label: str) -> bool:
-    """Does the block set exec without reading it? Then no one need empty exec for it."""
-    return label in state.restores or label not in state.carried_to
+def make_masks(kernel: MachineKernel) -> dict[MachineBlock, Mask]:
+    has_free_edge = set()  # lanes can come to these blocks without having parked
+    first_to_park: dict[MachineBlock, MachineBlock] = {}
+    for block in kernel.blocks:
+        for target in block.lane_successors:
+            if target in block.plan.parks:
+                first_to_park.setdefault(target, block)
+            else:
+                has_free_edge.add(target)
+
+    masks = {}
+    for block in kernel.blocks:
+        if not block.plan.waits:
+            continue
+        is_saved_exec = block.plan.waits == "all"
+        adds_to_exec = block in has_free_edge and not is_saved_exec
+
+        # Credit the mask's code to the if that the block belongs to, or else to its loop's exit.
+        owner = block.plan.parent
+        assert owner
+        if len(owner.lane_successors) == 1:
+            owner = first_to_park.get(block, owner)
+        line = owner.instructions[-1].line
+        masks[block] = Mask(kernel.new_register("s", 2), is_saved_exec, adds_to_exec, line)
+    return masks
+
+
+def prepare_masks(state: Lowering, masks: list[Mask]) -> None:
+    """At the end of a parent. A move leaves SCC alone, so the branch's condition survives."""
+    for mask in masks:
+        state.line = mask.line
+        state.emit("s_mov_b64", mask.register, EXEC if mask.is_saved_exec else 0)
 
 
 def rejoin(state: Lowering, block: MachineBlock) -> None:
-    if mask := state.masks.get(block.label):
-        if overwrites_exec(state, block.label):
-            state.emit("s_mov_b64", EXEC, mask)
+    """At the top of a block, switch on the lanes that wait for it."""
+    if block not in state.masks:
+        return
+    mask = state.masks[block]
+    state.line = mask.line
+
+    if mask.adds_to_exec:
+        state.emit("s_or_b64", EXEC, EXEC, mask.register)
+    else:
+        state.emit("s_mov_b64", EXEC, mask.register)
+    if block.plan.if_empty:
+        state.emit("s_cbranch_execz", block.plan.if_empty.label)
+
+
+def lower_body(state: Lowering, body: list[MachineInstruction]) -> None:
+    for instruction in body:
+        if instruction.op == "merge_mask":
+            state.line = instruction.line
+            result, old, new = instruction.operands
+            merge_mask(state, result, old, new)
         else:
-            state.emit("s_or_b64", EXEC, EXEC, mask)
-    if "if_empty" in block.marks:
-        state.emit("s_cbranch_execz", block.marks["if_empty"])
+            state.code.append(instruction)
 
 
 def merge_mask(state: Lowering, result: Operand, old: Operand, new: Operand) -> None:
-    """Take the active lanes' bits from `new`, and keep the other lanes' bits from `old`."""
-    if isinstance(new, int):
-        state.emit("s_or_b64" if new else "s_andn2_b64", result, old, EXEC)
-        return
-    active = state.kernel.new_register("s", 2)
-    state.emit("s_and_b64", active, new, EXEC)
-    state.emit("s_andn2_b64", result, old, EXEC)
-    state.emit("s_or_b64", result, result, active)
-
-
-def leave(state: Lowering, block: MachineBlock, following: str) -> None:
-    """Lower the branch that ends a block. `following` is the next block in the layout."""
-    branch = block.instructions[-1]
-    targets = [operand for operand in branch.operands if isinstance(operand, str)]
-    parked = block.marks.get("parks", "").split()
-    onward = block.marks.get("then", "") if parked else ""  # the next block where lanes may wait
-    if branch.op == "s_endpgm":
-        state.add(branch)
-    elif branch.op == "jump":
-        send_all(state, targets[0], onward, following)
-    elif branch.op == "branch_scc" and len(parked) < 2:
-        # Jump along an edge that does not park. Else go on, as if the other edge were alone.
-        side = 1 if targets[0] in (parked or [following]) else 0
-        state.emit(("s_cbranch_scc1", "s_cbranch_scc0")[side], targets.pop(side))
-        send_all(state, targets[0], onward, following)
+    """A bool is assigned in the active lanes only: result = (old & ~exec) | (new & exec)."""
+    if new == 0:  # false
+        state.emit("s_andn2_b64", result, old, EXEC)
+    elif isinstance(new, int):  # true
+        state.emit("s_or_b64", result, old, EXEC)
     else:
-        if branch.op == "branch_scc":  # both sides park, so treat it as divergent
-            state.emit("s_cselect_b64", VCC, EXEC, 0)
-        condition = VCC if branch.op == "branch_scc" else branch.operands[0]
-        staying = split_lanes(state, condition, targets, parked)
-        if not staying:
-            move_on(state, onward, following, empty_exec=True)
-        elif staying != following:  # the back edge of a loop
-            state.emit("s_cbranch_execnz", staying)
-            move_on(state, onward, following, empty_exec=False)
-        elif following not in state.masks:
-            state.emit("s_cbranch_execz", onward)
+        active = state.kernel.new_register("s", 2)
+        state.emit("s_and_b64", active, new, EXEC)
+        state.emit("s_andn2_b64", result, old, EXEC)
+        state.emit("s_or_b64", result, result, active)
 
 
-def send_all(state: Lowering, target: str, onward: str, following: str) -> None:
-    """All active lanes go to `target`. If they park there, the wave goes `onward`."""
-    if onward and target not in state.restores:
-        state.emit("s_or_b64", state.masks[target], state.masks[target], EXEC)
-    move_on(state, onward or target, following, empty_exec=bool(onward))
+def lower_branch(state: Lowering, block: MachineBlock, branch: MachineInstruction) -> None:
+    state.line = branch.line
+    both_park = len(block.plan.parks) == 2
+
+    if branch.op == "s_endpgm":
+        state.code.append(branch)
+    elif branch.op == "jump":
+        lower_jump(state, block, block.lane_successors[0])
+    elif branch.op == "branch_scc" and both_park:
+        state.emit("s_cselect_b64", VCC, EXEC, 0)  # as a mask: all lanes if SCC is set, else none
+        lower_both_sides_park(state, block, VCC)
+    elif branch.op == "branch_scc":
+        lower_uniform_branch(state, block)
+    elif both_park:
+        lower_both_sides_park(state, block, branch.operands[0])
+    elif free_side(block) is state.following:
+        lower_if(state, block, branch.operands[0])
+    else:
+        lower_latch(state, block, branch.operands[0])
 
 
-def move_on(state: Lowering, destination: str, following: str, empty_exec: bool) -> None:
-    if empty_exec and not overwrites_exec(state, destination):
+def lower_jump(state: Lowering, block: MachineBlock, target: MachineBlock) -> None:
+    """All active lanes go to one target."""
+    if target not in block.plan.parks:
+        go_to(state, target)
+        return
+
+    mask = state.masks[target]
+    if not mask.is_saved_exec:
+        state.emit("s_or_b64", mask.register, mask.register, EXEC)
+    go_on_without_lanes(state, block)
+
+
+def lower_uniform_branch(state: Lowering, block: MachineBlock) -> None:
+    """Branch along one edge, as a CPU would. What is left is a jump along the other.
+
+    Leave the edge that parks, since that takes code; or else the one that can fall through.
+    """
+    yes, no = block.lane_successors
+    left_over = block.plan.parks[0] if block.plan.parks else state.following
+    if yes is left_over:
+        state.emit("s_cbranch_scc0", no.label)
+        lower_jump(state, block, yes)
+    else:
+        state.emit("s_cbranch_scc1", yes.label)
+        lower_jump(state, block, no)
+
+
+def lower_if(state: Lowering, block: MachineBlock, condition: Operand) -> None:
+    """One side parks, and the wave falls through with the other, unless that has no lanes."""
+    [parked] = block.plan.parks
+    park(state, block, parked, condition)
+    select_lanes(state, EXEC, block, free_side(block), condition)
+
+    # If lanes wait for the next block too, then it makes this test itself, once they have rejoined.
+    if state.following not in state.masks:
+        state.emit("s_cbranch_execz", next_stop(block).label)
+
+
+def lower_latch(state: Lowering, block: MachineBlock, condition: Operand) -> None:
+    """The lanes that exit park, and the wave goes round again while any other is left."""
+    [exit_block] = block.plan.parks
+    header = free_side(block)
+    park(state, block, exit_block, condition)
+    select_lanes(state, EXEC, block, header, condition)
+
+    state.emit("s_cbranch_execnz", header.label)
+    go_to(state, next_stop(block))
+
+
+def lower_both_sides_park(state: Lowering, block: MachineBlock, condition: Operand) -> None:
+    for target in block.plan.parks:
+        park(state, block, target, condition)
+    go_on_without_lanes(state, block)
+
+
+def free_side(block: MachineBlock) -> MachineBlock:
+    """Of a branch with one side that parks: the other side."""
+    yes, no = block.lane_successors
+    return no if yes in block.plan.parks else yes
+
+
+def next_stop(block: MachineBlock) -> MachineBlock:
+    """Of a branch that parks lanes: the first block ahead at which any may be waiting."""
+    assert block.plan.then
+    return block.plan.then
+
+
+def select_lanes(
+    state: Lowering, result: Register, block: MachineBlock, target: MachineBlock, condition: Operand
+) -> None:
+    """Put in `result` the active lanes that the block's branch sends to `target`."""
+    if target is block.lane_successors[0]:
+        state.emit("s_and_b64", result, EXEC, condition)
+    else:
+        state.emit("s_andn2_b64", result, EXEC, condition)
+
+
+def park(state: Lowering, block: MachineBlock, target: MachineBlock, condition: Operand) -> None:
+    """Note one side's lanes in their target's mask. The caller switches them off."""
+    mask = state.masks[target]
+    if mask.is_saved_exec:
+        return
+    lanes = state.kernel.new_register("s", 2)
+    select_lanes(state, lanes, block, target, condition)
+    state.emit("s_or_b64", mask.register, mask.register, lanes)
+
+
+def go_on_without_lanes(state: Lowering, block: MachineBlock) -> None:
+    """All lanes have parked. They need switching off only if the next stop does not set exec."""
+    stop = next_stop(block)
+    if state.masks[stop].adds_to_exec:
         state.emit("s_mov_b64", EXEC, 0)
-    if destination != following:
-        state.emit("s_branch", destination)
+    go_to(state, stop)
 
 
-def split_lanes(state: Lowering, condition: Operand, targets: list[str], parked: list[str]) -> str:
-    """Park the lanes of one side or both. Return the side whose lanes stay in exec, if any."""
-    staying = [target for target in targets if target not in parked]
-    recorded = [target for target in parked if target not in state.restores]
-    true_for = targets[0]  # the side whose lanes are set in `condition`
-    # A compare that was made just now is 0 for inactive lanes, so it can go straight into a mask.
-    # It can as well make the opposite test, if that is the side we need.
-    writers = [each for each in state.blocks[-1].instructions if condition in each.writes]
-    compare = writers[-1] if condition == VCC and writers and writers[-1].form == "vopc" else None
-    if compare and (recorded or staying) == targets[1:]:  # only the false side is needed
-        compare.op, true_for = OPCODES[compare.op].opposite, targets[1]
-        compare.name = compare.name and f"!{compare.name}"
-    for target in recorded:
-        lanes = condition
-        if not (compare and target == true_for):
-            lanes = state.kernel.new_register("s", 2)
-            state.emit("s_and_b64" if target == true_for else "s_andn2_b64", lanes, EXEC, condition)
-        state.emit("s_or_b64", state.masks[target], state.masks[target], lanes)
-    for target in staying:
-        state.emit("s_and_b64" if target == true_for else "s_andn2_b64", EXEC, EXEC, condition)
-    return staying[0] if staying else ""
+def go_to(state: Lowering, target: MachineBlock) -> None:
+    if target is not state.following:
+        state.emit("s_branch", target.label)
+
+
+def split_after_branches(block: MachineBlock) -> list[MachineBlock]:
+    """Branches may stand only at a block's end. What follows one gets a block, named with a `$`."""
+    code = block.instructions
+    block.instructions = []
+    pieces = [block]
+    for instruction in code:
+        last = pieces[-1]
+        follows_branch = last.body_size < len(last.instructions)
+        if follows_branch and instruction.op != "s_branch":
+            rest = MachineBlock(f"{last.label}$", lane_successors=last.lane_successors)
+            last.lane_successors = [rest]
+            pieces.append(rest)
+        pieces[-1].instructions.append(instruction)
+    return pieces

@@ -2,16 +2,23 @@
 
 A *uniform* value is the same in all lanes that run together. It needs one scalar register, not
 64 vector slots, and a branch on it is a plain jump. Anything else is *divergent*. Calling a
-uniform value divergent costs speed; the reverse gives wrong results. So we start from the lane
-ids, and spread divergence in three ways:
+uniform value divergent costs speed; the reverse gives wrong results. So we start from what differs
+by its nature, such as a lane's id, and spread divergence with a work list, in three ways:
 
 - data: an operand is divergent.
 - join: a phi picks between different values, and lanes come to it by different paths from one
   divergent branch. The values themselves may well be uniform.
-- temporal: a value leaves a loop whose lanes exit at different times. It was uniform inside, but
+- temporal: a value leaves a loop that lanes exit at different times. It was uniform inside, but
   each lane keeps the value of its own last iteration.
 
+The last two are called *sync dependence*. We find them by spreading labels from each divergent
+branch, as Rosemann, Moll and Hack do.
+
+In `kernel k(n: i32)`:
+
     before                             after
+    entry:                             entry:
+      i = local_id                       i = local_id  !divergent(a lane id)
       c = lt i, n                        c = lt i, n  !divergent(uses i)
       br c, then, join                   br c, then, join  !divergent(uses c)
     then:                              then:
@@ -19,121 +26,176 @@ ids, and spread divergence in three ways:
     join:                              join:
       x = phi [1, entry], [2, then]      x = phi [1, entry], [2, then]  !divergent(joins entry)
       y = add n, 1                       y = add n, 1
+      ret                                ret
 
-A reason names what to look at next: `uses` a value, `joins` the sides of a block's branch, or
-`leaves` a loop on account of a block's branch. Ask a branch's own mark, never its condition's
-source: a bool that is uniform in a loop can be divergent where it is tested after the loop.
+To learn whether a branch is divergent, ask its own mark, never where its condition came from: a
+bool that is uniform in a loop can be divergent where it is tested after the loop.
 
-Expects: loop form, in which a value leaves a loop only through a phi. Leaves: a `divergent` mark
-on each such instruction. Any pass that changes the IR erases them.
+Expects: loop form, in which a loop has one latch and a value leaves it only through a phi in an
+exit block. Leaves: a `divergent` mark, with its reason, on each divergent instruction.
 In LLVM: UniformityAnalysis. It also handles irreducible loops, and needs no loop form.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from heapq import heappop, heappush
+from collections import deque
+from typing import NamedTuple
 
-from tinygcn import graph
-from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Value
-from tinygcn.ir.loops import Edge, Loop, Loops, find_loops, nesting
+from tinygcn.ir.data import UNDEF, Block, Function, Instruction
+from tinygcn.ir.loops import Edge, Loop, Loops, find_loops
 from tinygcn.ir.opcodes import ATOMICS
 
+# These give all lanes one result, whatever their operands are.
 ALWAYS_UNIFORM = ("readfirstlane", "any", "count_lanes")
-Finding = tuple[Instruction, str]  # something divergent, and the reason
 
 
-@dataclass
-class Shape:
-    """What we know of the graph."""
+class Reason(NamedTuple):
+    """Why an instruction is divergent."""
 
-    loops: Loops
-    frontier: dict[Block, list[Block]]  # the ways out of each block's subtree in `nesting`
-    home: dict[Instruction, Block]
-    definition: dict[Value, Instruction]
-    divergent_loops: set[Loop] = field(default_factory=set)  # lanes leave these at different times
+    kind: str  # "source", "data", "join" or "temporal"
+    text: str
+    cause: Instruction | None = None  # the divergent instruction or branch that it follows from
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+Finding = tuple[Instruction, Reason]
 
 
 def divergence(kernel: Function) -> None:
-    loops = find_loops(kernel)
-    frontier = graph.frontiers(kernel.graph(), nesting(kernel, loops))
-    home = {i: block for block in kernel.blocks for i in block.instructions}
-    shape, users = Shape(loops, frontier, home, kernel.definitions()), kernel.users()
-    for instruction in home:
+    reasons = find_divergent(kernel)
+    for instruction in kernel.instructions():
         instruction.marks.pop("divergent", None)
-    found = [(instruction, reason) for instruction in home if (reason := as_source(instruction))]
-    for instruction, reason in found:  # a work list: it grows
-        if "divergent" in instruction.marks or instruction.op in ALWAYS_UNIFORM:
+        if instruction in reasons:
+            instruction.marks["divergent"] = reasons[instruction].text
+
+
+def find_divergent(kernel: Function) -> dict[Instruction, Reason]:
+    loops = find_loops(kernel)
+    users = kernel.users()
+    block_of = {block.terminator: block for block in kernel.blocks}
+
+    work = deque[Finding]()
+    for instruction in kernel.instructions():
+        why = why_a_source(instruction)
+        if why:
+            work.append((instruction, Reason("source", why)))
+
+    reasons = {}
+    divergent_loops: set[Loop] = set()  # lanes exit these at different times
+    while work:
+        instruction, reason = work.popleft()
+        if instruction in reasons or instruction.op in ALWAYS_UNIFORM:
             continue
-        instruction.marks["divergent"] = reason
+        reasons[instruction] = reason
+
         if instruction.result:
-            found += [(user, f"uses {instruction.result}") for user in users[instruction.result]]
-        elif instruction.op == "br":
-            found += effects_of_branch(home[instruction], shape)
+            for user in users[instruction.result]:
+                work.append((user, Reason("data", f"uses {instruction.result}", instruction)))
+        if instruction.op == "br":
+            work += phis_split_by(block_of[instruction], loops, divergent_loops)
+    return reasons
 
 
-def as_source(instruction: Instruction) -> str:
-    """Why it is divergent whatever its operands are, or ""."""
+def why_a_source(instruction: Instruction) -> str:
+    """Why it is divergent even if its operands are uniform, or "" if it is not."""
     if instruction.op in ("local_id", "global_id", "lane_id"):
         return "a lane id"
     if instruction.op == "count_below":
-        return "each lane counts other lanes"
+        return "each lane has other lanes below it"
+    if instruction.op in ATOMICS:
+        return "an atomic returns a different old value to each lane"
     if instruction.op == "load" and instruction.marks["space"] == "private":
         return "each lane has its own array"
-    return "each lane has its own turn" if instruction.op in ATOMICS else ""
+    return ""
 
 
-def effects_of_branch(block: Block, shape: Shape) -> Iterator[Finding]:
-    """Lanes part at the end of `block`. If some can then leave its loop, they part at its exits."""
-    edges = [(block, successor) for successor in block.successors]
-    loop = shape.loops.innermost.get(block)
-    while True:
-        joins, escapes = follow_paths(edges, loop, shape)
-        for phi in (phi for join in joins for phi in join.phis):
-            if len(set(phi.operands) - {UNDEF}) > 1:  # lanes with undef may as well have the value
-                yield phi, f"joins {block.name}"
-        if not escapes or loop is None or loop in shape.divergent_loops:
-            return
-        shape.divergent_loops.add(loop)
-        for phi in (phi for exit in dict.fromkeys(to for _, to in loop.exits) for phi in exit.phis):
-            sources = filter(None, map(shape.definition.get, phi.operands))
-            if any(shape.loops.holds(loop, shape.home[source]) for source in sources):
-                yield phi, f"leaves loop {loop.header.name}, whose lanes part in {block.name}"
-        edges, loop = loop.exits, loop.parent
+def phis_split_by(block: Block, loops: Loops, divergent_loops: set[Loop]) -> list[Finding]:
+    """The phis that are divergent because the branch at the end of `block` is.
 
-
-def follow_paths(edges: list[Edge], loop: Loop | None, shape: Shape) -> tuple[list[Block], bool]:
-    """Follow lanes that took different `edges`, within one iteration of `loop`, until all meet.
-
-    Return the blocks where lanes from different edges meet, and whether some lanes can leave the
-    loop while others are still apart from them.
+    First we follow the branch's edges, within its loop. If some lanes can leave that loop while
+    others go on, then lanes may be spread over all of its exits. So we follow those in turn, within
+    the next loop out, and so on. `divergent_loops` gains each loop that this happens to.
     """
-    origins: dict[Block, set[object]] = defaultdict(set)  # the edges or joins that lead here
-    ahead: list[tuple[float, Block]] = []
-    joins: list[Block] = []
+    found = []
+    edges = [(block, successor) for successor in block.successors]
+    loop = loops.innermost.get(block)
+    while True:
+        joins, some_exit = spread_labels(edges, loop, loops)
+        for phi in phis_that_choose(joins):
+            found.append((phi, Reason("join", f"joins {block.name}", block.terminator)))
 
-    def send(origin: object, target: Block) -> None:
-        turn: float = shape.loops.position[target]
-        if loop and target is loop.header:  # it comes again after all of the loop's blocks
-            turn = loop.span.stop - 0.5
-        if target not in origins:
-            heappush(ahead, (turn, target))
-        origins[target].add(origin)
+        if loop is None or not some_exit:
+            return found
+        if loop in divergent_loops:  # another branch has found all that follows from this
+            return found
+        divergent_loops.add(loop)
+
+        text = f"leaves loop {loop.header.name}, which lanes exit at different times"
+        for phi in phis_fed_by(loop):
+            found.append((phi, Reason("temporal", text, block.terminator)))
+        edges = loop.exits
+        loop = loop.parent
+
+
+def spread_labels(edges: list[Edge], loop: Loop | None, loops: Loops) -> tuple[list[Block], bool]:
+    """Follow lanes that took different `edges`, through one iteration of `loop`, until all meet.
+
+    Each edge starts a label of its own, and a block passes on the label that reached it. A block
+    that two labels reach is a *join*. The lanes that met there go on together, under a new label.
+
+    Return the joins, and whether some lanes can exit the loop before all have met.
+    """
+    arriving: dict[Block, set[Edge | Block]] = {}  # the labels on their way to each block ahead
+    exits_taken = []
+
+    def send(label: Edge | Block, source: Block, target: Block) -> None:
+        if loop and target not in loop.members:
+            exits_taken.append(target)
+        elif loops.position[target] > loops.position[source]:  # a back edge ends the iteration
+            arriving.setdefault(target, set()).add(label)
 
     for edge in edges:
-        send(edge, edge[1])
-    while ahead:
-        _, block = heappop(ahead)
-        if loop and (block is loop.header or not shape.loops.holds(loop, block)):
-            all_go_round = block is loop.header and not ahead
-            return joins, not all_go_round
-        if len(origins[block]) > 1:
+        source, target = edge
+        send(edge, source, target)
+
+    joins = []
+    while arriving:
+        # All that leads to the earliest block has been visited, so no more labels will reach it.
+        block = min(arriving, key=lambda block: loops.position[block])
+        labels = arriving.pop(block)
+        if len(labels) > 1:
             joins.append(block)
-        if not ahead:
-            break  # every lane comes through here
-        # Lanes enter a subtree only at its root, so it holds no join: leap to its ways out.
-        origin = block if len(origins[block]) > 1 else next(iter(origins[block]))
-        for target in shape.frontier[block]:
-            if target is not block:
-                send(origin, target)
-    return joins, False
+            labels = {block}
+        if not arriving:  # every lane that is still in this iteration comes through here
+            break
+
+        [label] = labels
+        for successor in block.successors:
+            send(label, block, successor)
+    return joins, bool(exits_taken)
+
+
+def phis_that_choose(joins: list[Block]) -> list[Instruction]:
+    """The phis of these blocks whose value depends on the way by which a lane came."""
+    phis = []
+    for join in joins:
+        for phi in join.phis:
+            values = set(phi.operands) - {UNDEF}  # a lane with undef may as well have the value
+            if len(values) > 1:
+                phis.append(phi)
+    return phis
+
+
+def phis_fed_by(loop: Loop) -> list[Instruction]:
+    """The phis through which a value that was computed in the loop leaves it."""
+    defined_in_loop = set()
+    for block in loop.members:
+        for instruction in block.instructions:
+            defined_in_loop.add(instruction.result)
+
+    phis = []
+    for exit_block in loop.exit_blocks:
+        for phi in exit_block.phis:
+            if any(variable in defined_in_loop for variable in phi.variables):
+                phis.append(phi)
+    return phis

@@ -3,17 +3,24 @@
 Code alone cannot be launched. The *descriptor* tells the hardware how many registers and how much
 memory to set aside for a wave, which values to preload into SGPRs, and how floats behave. The
 *metadata* tells the driver where each argument goes. The assembler checks neither against the
-code: a register count that is too low lets one wave overwrite another's registers.
+code. If a register count is too low, the wave's writes beyond it are lost in silence.
+
+In `kernel k(n: i32)`, with `...` for lines that are left out here:
 
     before                      after
+    entry:                      .amdgcn_target "amdgcn-amd-amdhsa--gfx803"
       v_mov_b32 v1, 0           ...
-      s_endpgm                  .globl k
-    .amdhsa_kernel k            ...
-    .amdhsa_next_free_vgpr 2      v_mov_b32 v1, 0
-    .amdhsa_next_free_sgpr 8    ...
-                                  .amdhsa_kernarg_size 12
+      s_endpgm                  k:
+                                .L0_entry:
+                                  v_mov_b32 v1, 0
+                                  s_endpgm
+                                ...
+                                .amdhsa_kernel k
+                                ...
+                                  .amdhsa_next_free_vgpr 2
                                 ...
                                 amdhsa.kernels:
+                                  - .name: !str k
                                 ...
 
 Expects: finished machine code. Leaves: `program.assembly`, for code object version 5.
@@ -23,89 +30,128 @@ In LLVM: AMDGPUAsmPrinter. It can also write the binary directly.
 from dataclasses import replace
 
 from tinygcn.errors import ProgramError
-from tinygcn.gcn.abi import ENTRY_REGISTERS, kernarg_layout
+from tinygcn.gcn.abi import kernarg_layout, start_fields
 from tinygcn.gcn.encoding import size_in_bytes
-from tinygcn.gcn.machine import VCC, MachineBlock, MachineKernel, descriptor_text
+from tinygcn.gcn.machine import VCC, MachineKernel, descriptor_text
 from tinygcn.gcn.target import WAVE_SIZE
-from tinygcn.ir.data import Function
+from tinygcn.ir.data import Variable, is_pointer
 from tinygcn.ir.program import Program
 
-BRANCH_REACH = 2**17  # bytes: a branch holds a signed 16-bit count of dwords
+BRANCH_REACH = 2**17  # bytes: a branch holds a signed 16-bit count of 4-byte words
 
 
 def emitter(program: Program) -> None:
     lines = [f'.amdgcn_target "{program.target.triple}"', ".amdhsa_code_object_version 5"]
-    entries = []
+
     for number, function in enumerate(program.kernels):
-        kernel, name = program.machine[function.name], function.name
+        kernel = program.machine[function.name]
         check_branches(kernel)
-        lines += ["", ".text", f".globl {name}", ".p2align 8", f".type {name},@function"]
-        lines += [str(with_local_labels(kernel, f".L{number}_")), f".size {name}, .-{name}"]
-        lines += ["", ".rodata", ".p2align 6", descriptor_text(name, descriptor(kernel, function))]
-        entries += metadata(kernel, function)
-    lines += ["", ".amdgpu_metadata", "---", "amdhsa.version: [1, 2]"]
-    lines += [f"amdhsa.target: {program.target.triple}", "amdhsa.kernels:", *entries]
-    program.assembly = "\n".join([*lines, "...", ".end_amdgpu_metadata", ""])
+        # A label that starts with `.L` stays out of the symbol table. Each kernel has its own.
+        lines += code_section(kernel, label_prefix=f".L{number}_")
+        lines += descriptor_section(kernel, function.parameters)
 
-
-def with_local_labels(kernel: MachineKernel, prefix: str) -> MachineKernel:
-    """A copy whose labels start with `prefix`. One in `.L` stays out of the symbol table."""
-    blocks: list[MachineBlock] = []
-    for block in kernel.blocks:
-        if not block.label.endswith("$") or not blocks:  # control_flow's, and only fallen into
-            blocks.append(MachineBlock(prefix + block.label))
-        for each in block.instructions:
-            if each.form == "branch":
-                each = each.beside(each.op, f"{prefix}{each.operands[0]}")
-            blocks[-1].instructions.append(each)
-    return replace(kernel, blocks=blocks)
+    lines += metadata_section(program)
+    program.assembly = "\n".join(lines) + "\n"
 
 
 def check_branches(kernel: MachineKernel) -> None:
-    address, labels, branches = 0, {}, []
+    """Refuse a branch that cannot reach its target."""
+    label_address = {}
+    address_after = {}  # a branch counts from the instruction that follows it
+    address = 0
     for block in kernel.blocks:
-        labels[block.label] = address
+        label_address[block.label] = address
         for instruction in block.instructions:
             address += size_in_bytes(instruction)
             if instruction.form == "branch":
-                branches.append((address, instruction))
-    for address, branch in branches:
-        if not -BRANCH_REACH <= labels[str(branch.operands[0])] - address < BRANCH_REACH:
+                address_after[instruction] = address
+
+    for branch, start in address_after.items():
+        label = str(branch.operands[0])
+        distance = label_address[label] - start
+        if not -BRANCH_REACH <= distance < BRANCH_REACH:
             raise ProgramError(branch.line, "this branch would jump over more than 128 KiB of code")
 
 
-def descriptor(kernel: MachineKernel, function: Function) -> dict[str, int]:
-    return {
+def code_section(kernel: MachineKernel, label_prefix: str) -> list[str]:
+    name = kernel.name
+    # The linker exports the symbol, and the hardware wants the code on a multiple of 2^8 bytes.
+    lines = ["", ".text", f".globl {name}", ".p2align 8", f".type {name},@function", f"{name}:"]
+
+    for block in kernel.blocks:
+        lines.append(f"{label_prefix}{block.label}:")
+        for instruction in block.instructions:
+            if instruction.form == "branch":
+                target = f"{label_prefix}{instruction.operands[0]}"
+                instruction = replace(instruction, operands=[target])
+            lines.append("  " + instruction.text_with_origin(kernel.target))
+
+    lines.append(f".size {name}, .-{name}")  # `.` is the current address
+    return lines
+
+
+def descriptor_section(kernel: MachineKernel, parameters: list[Variable]) -> list[str]:
+    """The assembler packs these fields into 64 bytes, under the symbol `NAME.kd`."""
+    _, kernarg_size = kernarg_layout([parameter.type for parameter in parameters])
+    fields = {
         **kernel.descriptor,  # LDS and scratch sizes from isel, register counts from regalloc
-        "kernarg_size": kernarg_layout([parameter.type for parameter in function.parameters])[1],
-        **ENTRY_REGISTERS,
-        "reserve_flat_scratch": 0,  # we reach scratch through a buffer descriptor
-        "float_denorm_mode_32": 3,  # keep denormals; by default they are flushed to zero
+        "kernarg_size": kernarg_size,
+        **start_fields(kernel),  # what a wave finds in its registers, and the float modes
     }
+    return ["", ".rodata", ".p2align 6", descriptor_text(kernel.name, fields)]
 
 
-def metadata(kernel: MachineKernel, function: Function) -> list[str]:
-    """One kernel's entry, in YAML. `!str` keeps a name such as `true` or `nan` a string."""
-    places, size = kernarg_layout([parameter.type for parameter in function.parameters])
+def metadata_section(program: Program) -> list[str]:
+    """One YAML document describes all the kernels."""
+    lines = [
+        "",
+        ".amdgpu_metadata",
+        "---",
+        "amdhsa.version: [1, 2]",
+        f"amdhsa.target: {program.target.triple}",
+        "amdhsa.kernels:",
+    ]
+    for function in program.kernels:
+        lines += kernel_metadata(program.machine[function.name], function.parameters)
+    return [*lines, "...", ".end_amdgpu_metadata"]
+
+
+def kernel_metadata(kernel: MachineKernel, parameters: list[Variable]) -> list[str]:
+    """`!str` keeps a name such as `true` or `nan` a string."""
+    places, kernarg_size = kernarg_layout([parameter.type for parameter in parameters])
+    descriptor = kernel.descriptor
     fields = {
         "symbol": f"!str {kernel.name}.kd",
-        "kernarg_segment_size": size,
+        "kernarg_segment_size": kernarg_size,
         "kernarg_segment_align": 16,
-        "group_segment_fixed_size": kernel.descriptor["group_segment_fixed_size"],
-        "private_segment_fixed_size": kernel.descriptor["private_segment_fixed_size"],
+        "group_segment_fixed_size": descriptor["group_segment_fixed_size"],
+        "private_segment_fixed_size": descriptor["private_segment_fixed_size"],
         "wavefront_size": WAVE_SIZE,
-        "sgpr_count": kernel.descriptor["next_free_sgpr"] + VCC.size,
-        "vgpr_count": kernel.descriptor["next_free_vgpr"],
+        "sgpr_count": descriptor["next_free_sgpr"] + VCC.size,
+        "vgpr_count": descriptor["next_free_vgpr"],
         "max_flat_workgroup_size": kernel.group_size,
         "reqd_workgroup_size": [kernel.group_size, 1, 1],
     }
+
     lines = [f"  - .name: !str {kernel.name}"]
-    lines += [f"    .{key}: {value}" for key, value in fields.items()]
-    lines += ["    .args:"] if places else []
-    for parameter, place in zip(function.parameters, places):
-        is_buffer = parameter.type.endswith("*")
-        lines.append(f"      - .name: !str {parameter.name}")
-        lines += [f"        .offset: {place.start}", f"        .size: {len(place)}"]
-        lines.append(f"        .value_kind: {'global_buffer' if is_buffer else 'by_value'}")
-        lines += ["        .address_space: global"] if is_buffer else []
+    for key, value in fields.items():
+        lines.append(f"    .{key}: {value}")
+    if parameters:
+        lines.append("    .args:")
+    for parameter, place in zip(parameters, places):
+        lines += argument_metadata(parameter, place)
+    return lines
+
+
+def argument_metadata(parameter: Variable, place: range) -> list[str]:
+    lines = [
+        f"      - .name: !str {parameter.name}",
+        f"        .offset: {place.start}",
+        f"        .size: {len(place)}",
+    ]
+    if is_pointer(parameter):
+        lines.append("        .value_kind: global_buffer")
+        lines.append("        .address_space: global")
+    else:
+        lines.append("        .value_kind: by_value")
     return lines

@@ -1,9 +1,15 @@
-"""Appends machine instructions to a block, moving operands until they can be encoded."""
+"""isel's state, and the emitting of an instruction whose operands the hardware can encode.
 
-from dataclasses import dataclass
+A vector instruction reads its scalar operands over the *constant bus*, which carries one SGPR or
+one literal. Only the short encoding has room for a literal, and that one needs a VGPR as its
+second source. gcn/encoding.py has these rules. Here we swap and copy operands until they hold.
+"""
+
+from dataclasses import dataclass, field
 
 from tinygcn.gcn.encoding import encoding_fault
 from tinygcn.gcn.machine import (
+    ALL_LANES,
     VCC,
     MachineBlock,
     MachineInstruction,
@@ -11,75 +17,154 @@ from tinygcn.gcn.machine import (
     Operand,
     Register,
     is_literal,
+    is_sgpr,
     is_vgpr,
 )
-from tinygcn.gcn.opcodes import OPCODES, exists
+from tinygcn.gcn.opcodes import OPCODES
+from tinygcn.ir.data import TRUE, Block, Constant, Instruction, Value, Variable
+
+# On gfx803 every vector add and subtract also writes a carry for each lane. We let it go to vcc.
+WITH_CARRY = {"v_add_u32": "v_add_co_u32", "v_sub_u32": "v_sub_co_u32"}
 
 
-def halves(operand: Operand) -> list[Operand]:
-    """The low and high words. An LDS or private address has only a low one."""
+def is_uniform(instruction: Instruction) -> bool:
+    return "divergent" not in instruction.marks
+
+
+def halves(operand: Operand) -> tuple[Operand, Operand]:
+    """The low word and the high word. An LDS or private address has only a low one."""
     if isinstance(operand, Register) and operand.size == 2:
-        return [operand.part(0), operand.part(1)]
-    return [operand, 0]
+        return operand.part(0), operand.part(1)
+    return operand, 0
 
 
 @dataclass
 class MachineBuilder:
+    """Appends instructions to a block."""
+
     kernel: MachineKernel
     block: MachineBlock
-    line: int = 0
-    name: str = ""
+    line: int = 0  # the source line that they serve
 
     def emit(self, op: str, *operands: Operand, **modifiers: int) -> None:
-        instruction = MachineInstruction(op, list(operands), modifiers, self.line, self.name)
-        self.block.instructions.append(instruction)
+        """Emit an instruction just as it is given."""
+        self.block.instructions.append(MachineInstruction(op, list(operands), modifiers, self.line))
 
     def emit_legal(self, op: str, results: list[Operand], sources: list[Operand]) -> None:
         """Emit an ALU instruction. Sources that do not fit are first copied to registers."""
-        instruction = MachineInstruction(op, [*results, *sources], {}, self.line, self.name)
-        operands, first = instruction.operands, len(results)
-        while True:
-            swapped, pair = OPCODES[instruction.op].swapped, operands[first : first + 2]
-            if swapped and is_vgpr(pair[0]) and not is_vgpr(pair[1]):  # the VGPR should be second
-                instruction.op, operands[first : first + 2] = swapped, pair[::-1]
-            if not encoding_fault(instruction):
-                break
-            # Move a literal if there is one, as only the short encodings can hold it.
-            movable = [k for k in range(first, len(operands)) if takes_bus(operands[k])]
-            k = max(movable, key=lambda k: (is_literal(operands[k]), k))
-            file = "s" if instruction.form == "salu" else "v"
-            operands[k] = self.copy(self.kernel.new_register(file), operands[k])
+        instruction = MachineInstruction(op, [*results, *sources], line=self.line)
+        put_vgpr_second(instruction)
+        while encoding_fault(instruction):
+            position = source_to_move(instruction)
+            register = self.kernel.new_register("s" if instruction.form == "salu" else "v")
+            self.copy(register, instruction.operands[position])
+            instruction.operands[position] = register
+            put_vgpr_second(instruction)
         self.block.instructions.append(instruction)
 
     def compute(self, op: str, *sources: Operand) -> Register:
         """Emit an instruction into a new register, and return that."""
-        if not exists(op, self.kernel.target):
-            op = op.replace("_u32", "_co_u32")  # on gfx803 every vector add writes a carry
-        kinds = OPCODES[op].results
-        file = "s" if OPCODES[op].form in ("salu", "lane") else "v"
-        result = self.kernel.new_register(file, 2 if kinds[0] == "q" else 1)
-        self.emit_legal(op, [result, VCC] if kinds[1:] else [result], list(sources))
+        if self.kernel.target.generation == 8:
+            op = WITH_CARRY.get(op, op)
+        opcode = OPCODES[op]
+        file = "s" if opcode.form in ("salu", "lane") else "v"
+        size = 2 if opcode.results.startswith("q") else 1  # `q` stands for 64 bits
+        result = self.kernel.new_register(file, size)
+
+        has_carry = len(opcode.results) == 2
+        self.emit_legal(op, [result, VCC] if has_carry else [result], list(sources))
         return result
 
     def copy(self, result: Register, source: Operand) -> Register:
         """Copy a value. If it goes from a VGPR to an SGPR, it must be uniform."""
-        is_wide = source.size == 2 if isinstance(source, Register) else not is_literal(source)
-        if result.file == "s" and result.size == 2 and is_wide and not is_vgpr(source):
+        if result.file == "s" and result.size == 2 and is_64_bit_scalar(source):
             self.emit("s_mov_b64", result, source)
             return result
-        scalar_op = "v_readfirstlane_b32" if is_vgpr(source) else "s_mov_b32"
-        for part, source_part in zip(result.parts(), halves(source)):
-            self.emit("v_mov_b32" if result.file == "v" else scalar_op, part, source_part)
+
+        if result.file == "v":
+            op = "v_mov_b32"
+        elif is_vgpr(source):
+            op = "v_readfirstlane_b32"
+        else:
+            op = "s_mov_b32"
+        for part, word in zip(result.parts(), halves(source)):
+            self.emit(op, part, word)
         return result
 
     def in_vgpr(self, operand: Operand) -> Operand:
         return operand if is_vgpr(operand) else self.compute("v_mov_b32", operand)
 
     def in_sgpr(self, operand: Operand) -> Operand:
+        """An SGPR or a constant. Of a VGPR, take the first active lane's value."""
         return self.compute("v_readfirstlane_b32", operand) if is_vgpr(operand) else operand
 
+    def in_sgpr_pair(self, operand: Operand) -> Register:
+        """A mask or a global address in registers, even if it is a constant."""
+        if isinstance(operand, Register):
+            return operand
+        return self.copy(self.kernel.new_register("s", 2), operand)
 
-def takes_bus(operand: Operand) -> bool:
-    """Is it a 32-bit source that comes over the constant bus? A mask has to stay there."""
-    is_sgpr = isinstance(operand, Register) and operand.file == "s" and operand.size == 1
-    return is_sgpr or is_literal(operand)
+    def name_result(self, variable: Variable, place: Operand, start: int) -> None:
+        """For the listing's comments: of the instructions from `start` on, these write it."""
+        if not isinstance(place, Register):
+            return
+        for instruction in self.block.instructions[start:]:
+            written = instruction.writes[:1]
+            if written == [place] or set(written) & set(place.parts()):
+                instruction.name = variable.name
+                instruction.type = variable.type
+
+    def __repr__(self) -> str:
+        return f"builder at {self.block!r}"
+
+
+def is_64_bit_scalar(operand: Operand) -> bool:
+    """Can `s_mov_b64` read it? An inline constant is extended to 64 bits, but a literal is not."""
+    if isinstance(operand, Register):
+        return operand.file == "s" and operand.size == 2
+    return not is_literal(operand)
+
+
+def put_vgpr_second(instruction: MachineInstruction) -> None:
+    """Swap the first two sources if that allows the short encoding: `a < b` is `b > a`."""
+    opcode = OPCODES[instruction.op]
+    if not opcode.swapped:
+        return
+    first, second, *rest = instruction.sources
+    if is_vgpr(first) and not is_vgpr(second):
+        instruction.op = opcode.swapped
+        instruction.operands[len(opcode.results) :] = [second, first, *rest]
+
+
+def source_to_move(instruction: MachineInstruction) -> int:
+    """The position of the last literal, or else of the last SGPR. A mask cannot go in a VGPR."""
+    literals, sgprs = [], []
+    first_source = len(OPCODES[instruction.op].results)
+    for position, source in enumerate(instruction.sources, first_source):
+        if is_literal(source):
+            literals.append(position)
+        elif isinstance(source, Register) and is_sgpr(source) and source.size == 1:
+            sgprs.append(position)
+    return literals[-1] if literals else sgprs[-1]
+
+
+@dataclass
+class Selection:
+    """What isel knows while it walks one kernel."""
+
+    builder: MachineBuilder
+    operands: dict[Value, Operand] = field(default_factory=dict)  # where each value lives
+    deferred: dict[Value, Instruction] = field(default_factory=dict)  # see isel_conditions.py
+    carriers: dict[Instruction, Register] = field(default_factory=dict)  # see isel_phis.py
+    to_declare: dict[Block, list[Register]] = field(default_factory=dict)  # likewise
+
+    def operand(self, value: Value) -> Operand:
+        """A value's register, or a constant's bits."""
+        if value == TRUE:
+            return ALL_LANES
+        if isinstance(value, Constant):
+            return value.bits
+        return self.operands[value]
+
+    def __repr__(self) -> str:
+        return f"selection at {self.builder.block!r}, with {self.operands}"

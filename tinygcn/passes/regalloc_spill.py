@@ -1,10 +1,12 @@
 """Spill code: keeps a register elsewhere, and brings it back for each instruction that names it.
 
-A VGPR goes to scratch memory, each lane to its own. An SGPR goes to one lane of a VGPR. That lane
-may be switched off, so `v_writelane` ignores exec, and such a VGPR is kept for the whole kernel.
-A constant is not kept at all, but made again. None of this code touches SCC or vcc.
+- A VGPR goes to scratch memory, each lane to its own. A lane's scratch holds its private arrays
+  first, and then these slots.
+- An SGPR goes to one lane of a VGPR. That lane may be switched off, so `v_writelane` and
+  `v_readlane` ignore exec, and such a VGPR is kept for the whole kernel.
+- A constant is not kept at all, but made again.
 
-The scratch frame holds the private arrays, then the slots.
+Spill code can land between a compare and its branch, so none of it touches SCC or vcc.
 """
 
 from collections import defaultdict
@@ -13,106 +15,160 @@ from heapq import heappop, heappush
 
 from tinygcn.errors import ProgramError
 from tinygcn.gcn.abi import SCRATCH_DESCRIPTOR, SCRATCH_OFFSET, scratch_prologue
-from tinygcn.gcn.machine import MachineInstruction, MachineKernel, Register
+from tinygcn.gcn.machine import MachineInstruction, MachineKernel, Register, parts_of
 from tinygcn.gcn.ranges import Range
 from tinygcn.gcn.target import SCRATCH_BYTES, WAVE_SIZE
 
 WORKING_VGPRS = 5  # what the code needs when everything else is spilled, v0 among them
+PAGE = 4096  # bytes that a scratch access's offset field can reach
 
 
 @dataclass
-class Spiller:
-    kernel: MachineKernel
-    slots: dict[str, int] = field(default_factory=lambda: {"s": 0, "v": 0})  # how many are used
+class Slots:
+    """The places for spilled 32-bit registers. Each file has its own, numbered from 0."""
 
-    def lane_vgprs(self) -> list[int]:
-        """The VGPRs that hold spilled SGPRs. They start at v1, as v0 arrives with the lane's id."""
-        return [1 + slot // WAVE_SIZE for slot in range(0, self.slots["s"], WAVE_SIZE)]
+    count: dict[str, int] = field(default_factory=lambda: {"s": 0, "v": 0})
+    of: dict[Register, int] = field(default_factory=dict)
 
-    def spill(self, registers: list[Register], ranges: dict[int, Range]) -> None:
-        """Rewrite the kernel so that it names none of these registers."""
-        constants = self.find_constants(registers)
-        parts = [part for each in registers if each not in constants for part in each.parts()]
-        slots = self.choose_slots(parts, ranges)
-        for block in self.kernel.blocks:
-            old, block.instructions = block.instructions, []
-            for instruction in old:
-                block.instructions += self.rewrite(instruction, slots, constants)
 
-    def rewrite(
-        self, user: MachineInstruction, slots: dict[Register, int], constants: dict[Register, int]
-    ) -> list[MachineInstruction]:
-        """The instruction on short-lived stand-ins, with loads before it and stores after."""
-        reads, writes = user.reads, user.writes
-        if writes and writes[0] in constants:
-            return []
-        before, after = [], []
-        for register in dict.fromkeys(reads + writes):
-            if register not in constants and register.part(0) not in slots:
+def spill(
+    kernel: MachineKernel, victims: list[Register], ranges: dict[Register, Range], slots: Slots
+) -> list[Register]:
+    """Rewrite the kernel so that it names no victim. Return the short-lived stand-ins for them."""
+    writers: dict[Register, list[MachineInstruction]] = defaultdict(list)
+    for instruction in kernel.instructions():
+        for part in parts_of(instruction.writes):
+            writers[part].append(instruction)
+
+    constants = [each for each in victims if is_constant(each, writers)]
+    stored = [each for each in victims if not is_constant(each, writers)]
+    choose_slots(parts_of(stored), ranges, slots)
+    if len(vgprs_holding_sgprs(slots)) > kernel.max_vgprs - WORKING_VGPRS:
+        message = f"spills {slots.count['s']} SGPRs, too many for {kernel.max_vgprs} VGPRs"
+        raise ProgramError(kernel.line, f"the kernel {message}: allow more registers")
+
+    spilled = set(parts_of(victims))
+    needless = {writers[each][0] for each in constants}
+    stand_ins = []
+    for block in kernel.blocks:
+        code = []
+        for instruction in block.instructions:
+            if instruction in needless:
                 continue
-            stand_in = self.kernel.new_register(register.file, register.size)
-            user.operands = [stand_in if each == register else each for each in user.operands]
-            if register in constants:
-                before.append(
-                    user.beside(f"{register.file}_mov_b32", stand_in, constants[register])
-                )
-                continue
-            for part, temporary in zip(register.parts(), stand_in.parts()):
-                if register in reads:
-                    before += self.move(user, temporary, slots[part], store=False)
-                if register in writes and user.op != "implicit_def":
-                    after += self.move(user, temporary, slots[part], store=True)
-        return [*before, user, *after]
+            before, after = [], []
+            for register in dict.fromkeys(instruction.registers):
+                if register.part(0) not in spilled:
+                    continue
+                stand_in = kernel.new_register(register.file, register.size)
+                stand_ins.append(stand_in)
+                if register in instruction.reads:
+                    before += reload(kernel, instruction, register, stand_in, slots, writers)
+                if register in instruction.writes and instruction.op != "implicit_def":
+                    after += store(kernel, instruction, register, stand_in, slots)
+                replace_operand(instruction, register, stand_in)
+            code += [*before, instruction, *after]
+        block.instructions = code
+    return stand_ins
 
-    def find_constants(self, registers: list[Register]) -> dict[Register, int]:
-        """Those whose only write is of a constant."""
-        writers: dict[Register, list[MachineInstruction]] = defaultdict(list)
-        for instruction in self.kernel.instructions():
-            for register in instruction.writes:
-                writers[register].append(instruction)
-        only = {r: writers[r][0] for r in registers if r.size == 1 and len(writers[r]) == 1}
-        moved = {r: i.operands[1] for r, i in only.items() if i.op.endswith("_mov_b32")}
-        return {register: value for register, value in moved.items() if isinstance(value, int)}
 
-    def choose_slots(self, parts: list[Register], ranges: dict[int, Range]) -> dict[Register, int]:
-        """A slot is used again once the last moment of its previous owner has passed."""
-        slot: dict[Register, int] = {}
-        taken: list[tuple[int, int]] = []  # a heap of (until when, slot)
-        for part in sorted(parts, key=lambda part: ranges[part.first][0]):
-            live = ranges[part.first]
-            if taken and taken[0][0] < live[0]:
-                slot[part] = heappop(taken)[1]
-            else:
-                slot[part] = self.slots[part.file]
-                self.slots[part.file] += 1
-            heappush(taken, (live[-1], slot[part]))
-        if len(self.lane_vgprs()) > self.kernel.max_vgprs - WORKING_VGPRS:
-            message = f"spills {self.slots['s']} SGPRs, too many for {self.kernel.max_vgprs} VGPRs"
-            raise ProgramError(self.kernel.line, f"the kernel {message}: allow more registers")
-        return slot
+def is_constant(register: Register, writers: dict[Register, list[MachineInstruction]]) -> bool:
+    """Is its only write a move of a constant?"""
+    if register.size != 1 or len(writers[register]) != 1:
+        return False
+    [writer] = writers[register]
+    return writer.op in ("s_mov_b32", "v_mov_b32") and isinstance(writer.operands[1], int)
 
-    def move(
-        self, origin: MachineInstruction, register: Register, slot: int, store: bool
-    ) -> list[MachineInstruction]:
-        if register.file == "s":
-            vgpr, lane = Register("v", 1 + slot // WAVE_SIZE), slot % WAVE_SIZE
-            if store:
-                return [origin.beside("v_writelane_b32", vgpr, register, lane)]
-            return [origin.beside("v_readlane_b32", register, vgpr, lane)]
-        # The offset field reaches 4 KiB. Whole pages go in s7, in which a byte counts 64 times.
-        start = self.kernel.descriptor["private_segment_fixed_size"]
-        pages, offset = divmod(start + 4 * slot, 4096)
-        op = "buffer_store_dword" if store else "buffer_load_dword"
-        base = SCRATCH_OFFSET if pages else 0
-        access = origin.beside(op, register, "off", SCRATCH_DESCRIPTOR, base, offset=offset)
-        reach = origin.beside("s_mov_b32", SCRATCH_OFFSET, pages * 4096 * WAVE_SIZE)
-        return [reach, access] if pages else [access]
 
-    def finish(self) -> None:
-        """Add the slots to the scratch frame."""
-        kernel = self.kernel
-        if self.slots["v"] and not kernel.descriptor["private_segment_fixed_size"]:
-            kernel.blocks[0].instructions[:0] = scratch_prologue()
-        kernel.descriptor["private_segment_fixed_size"] += 4 * self.slots["v"]
-        if kernel.descriptor["private_segment_fixed_size"] > SCRATCH_BYTES:
-            raise ProgramError(kernel.line, "the kernel needs more scratch memory than there is")
+def replace_operand(instruction: MachineInstruction, old: Register, new: Register) -> None:
+    instruction.operands = [new if each == old else each for each in instruction.operands]
+
+
+def choose_slots(parts: list[Register], ranges: dict[Register, Range], slots: Slots) -> None:
+    """Linear scan once more: a slot is free again when its owner's range has ended for good."""
+    in_use: list[tuple[int, int]] = []  # a heap of (until when, slot), so the earliest is first
+    for part in sorted(parts, key=lambda part: ranges[part][0].start):
+        live = ranges[part]
+        if in_use and in_use[0][0] < live[0].start:
+            _, slot = heappop(in_use)
+        else:
+            slot = slots.count[part.file]
+            slots.count[part.file] += 1
+        slots.of[part] = slot
+        heappush(in_use, (live[-1].end, slot))
+
+
+def reload(
+    kernel: MachineKernel,
+    user: MachineInstruction,
+    register: Register,
+    stand_in: Register,
+    slots: Slots,
+    writers: dict[Register, list[MachineInstruction]],
+) -> list[MachineInstruction]:
+    code = []
+    for part, destination in zip(register.parts(), stand_in.parts()):
+        writer = next((each for each in writers[part] if each.name), writers[part][0])
+        if part not in slots.of:  # a constant
+            code.append(user.beside(writer.op, destination, writer.operands[1]))
+        elif part.file == "s":
+            vgpr, lane = lane_of(slots.of[part])
+            code.append(user.beside("v_readlane_b32", destination, vgpr, lane))
+        else:
+            code += scratch_access(kernel, user, "buffer_load_dword", destination, slots.of[part])
+        code[-1].name, code[-1].type = writer.name, writer.type
+    return code
+
+
+def store(
+    kernel: MachineKernel,
+    writer: MachineInstruction,
+    register: Register,
+    stand_in: Register,
+    slots: Slots,
+) -> list[MachineInstruction]:
+    code = []
+    for part, source in zip(register.parts(), stand_in.parts()):
+        if part.file == "s":
+            vgpr, lane = lane_of(slots.of[part])
+            code.append(writer.beside("v_writelane_b32", vgpr, source, lane))
+        else:
+            code += scratch_access(kernel, writer, "buffer_store_dword", source, slots.of[part])
+    return code
+
+
+def lane_of(slot: int) -> tuple[Register, int]:
+    """The VGPR and the lane of an SGPR's slot. They start at v1, as v0 brings the lane's id."""
+    index, lane = divmod(slot, WAVE_SIZE)
+    return Register("v", 1 + index), lane
+
+
+def vgprs_holding_sgprs(slots: Slots) -> list[Register]:
+    first_slots = range(0, slots.count["s"], WAVE_SIZE)
+    return [lane_of(slot)[0] for slot in first_slots]
+
+
+def scratch_access(
+    kernel: MachineKernel, origin: MachineInstruction, op: str, data: Register, slot: int
+) -> list[MachineInstruction]:
+    address = kernel.descriptor["private_segment_fixed_size"] + 4 * slot
+    pages, offset = divmod(address, PAGE)
+    if not pages:
+        return [origin.beside(op, data, "off", SCRATCH_DESCRIPTOR, 0, offset=offset)]
+
+    # Whole pages go in an SGPR. That counts the bytes of the whole wave, not those of one lane.
+    return [
+        origin.beside("s_mov_b32", SCRATCH_OFFSET, pages * PAGE * WAVE_SIZE),
+        origin.beside(op, data, "off", SCRATCH_DESCRIPTOR, SCRATCH_OFFSET, offset=offset),
+    ]
+
+
+def finish_spilling(kernel: MachineKernel, slots: Slots) -> None:
+    """Add the VGPRs' slots to the kernel's scratch memory."""
+    array_bytes = kernel.descriptor["private_segment_fixed_size"]
+    slot_bytes = 4 * slots.count["v"]
+    if slot_bytes and not array_bytes:  # else isel has added it
+        kernel.blocks[0].instructions[:0] = scratch_prologue()
+
+    if array_bytes + slot_bytes > SCRATCH_BYTES:
+        raise ProgramError(kernel.line, "the kernel needs more scratch memory than there is")
+    kernel.descriptor["private_segment_fixed_size"] = array_bytes + slot_bytes

@@ -5,125 +5,211 @@ after the other, while the lanes of the other side are *parked*: switched off, a
 that belongs to their target. So the wave needs an order of blocks in which it comes by every
 parked lane. It gets one without copying or adding a block:
 
-1. Lay out the dominator tree in preorder, with what follows a loop hung from its header. Loops are
-   then contiguous, and only latches jump backward.
-2. A divergent edge parks its lanes, unless they go round a loop or to the very next block. A
-   uniform edge is a plain jump, unless it would pass a block where other lanes may be waiting.
-3. Whenever exec may be empty, the wave skips to the next block where lanes may be waiting.
+1. Order the blocks so that each loop stands together and only its latch jumps backward. This is
+   how WebAssembly compilers lay out a graph.
+2. Decide which edges park. An edge does if its lanes must make way for others
+   (`splits_lanes`), or if a jump along it would leave others behind (`passes_waiting_lanes`).
+   Any other edge is free: its lanes stay switched on, and the wave goes with them.
+3. Wherever no lane may be left, note the next block at which some may be waiting. Such blocks are
+   the *thread frontier* of Diamos and others.
 
-    before                  after
-      c = lt i, n             c = lt i, n
-      br c, yes, no           br c, yes, no  !parks(no)  !then(no)
-    no:                         yes:  !depth(1)  !parent(entry)
-      br join                     br join  !parks(join)  !then(no)
-    join:                       no:  !depth(1)  !parent(entry)  !waits(some)  !if_empty(join)
-      ret                         br join
-    yes:                    join:  !depth(0)  !parent(entry)  !waits(all)
+In `kernel k(n: i32)`:
+
+    before
+    entry:
+      i = local_id  !divergent(a lane id)
+      c = lt i, n  !divergent(uses i)
+      br c, yes, no  !divergent(uses c)
+    yes:
       br join
+    no:
+      br join
+    join:
+      ret
 
-On a branch, `parks` names the targets whose lanes wait, and `then` where the wave goes on if no
-lane is left. A block that `waits` has a mask, prepared at the end of its `parent`; with `all`,
-every lane of the parent will come, so the mask is just a saved exec. `if_empty` is where to skip if
-none came. `depth` indents the listing.
+    after
+    entry:
+      i = local_id  !divergent(a lane id)
+      c = lt i, n  !divergent(uses i)
+      br c, yes, no  !divergent(uses c)  !parks(no)  !then(no)
+        yes:  !depth(1)  !parent(entry)
+          br join  !parks(join)  !then(no)
+        no:  !depth(1)  !parent(entry)  !waits(some)  !if_empty(join)
+          br join
+    join:  !depth(0)  !parent(entry)  !waits(all)
+      ret
 
-Expects: one `ret`, loop form and divergence marks. Leaves: the order and these marks.
+The wave runs `yes` while lanes wait for `no`. Then `yes` must park too, as a jump to `join` would
+pass them. Each block's part of this is its Plan; ir/plan.py says what the fields mean.
+
+Expects: one `ret`, loop form and divergence marks. Leaves: the order, and a plan on each block.
 In LLVM: UnifyLoopExits, StructurizeCFG and SIAnnotateControlFlow. They reshape the graph with
 Flow blocks and bool phis until it has only if-then and do-while, and pay in mask operations.
+optional/flow_blocks.py does it that way.
 """
 
-from heapq import heappop, heappush
+from dataclasses import dataclass
 
 from tinygcn import graph
 from tinygcn.ir.data import Block, Function
-from tinygcn.ir.loops import Loop, Loops, find_loops, nesting
+from tinygcn.ir.loops import Edge, Loops, find_loops
+from tinygcn.ir.plan import Plan
+
+# For each block that lanes park for: from the end of which position on they may be waiting.
+Waiting = dict[Block, int]
+
+
+@dataclass
+class Layout:
+    """The order in which the wave comes by the blocks."""
+
+    blocks: list[Block]
+    position: dict[Block, int]
+
+    def between(self, first: Block, last: Block) -> list[Block]:
+        """The blocks after `first` and before `last`. A back edge has none."""
+        start = self.position[first] + 1
+        return self.blocks[start : self.position[last]]
+
+    def __repr__(self) -> str:
+        return f"layout {self.blocks}"
 
 
 def structurizer(kernel: Function) -> None:
     loops = find_loops(kernel)
-    parent = nesting(kernel, loops)
-    children = graph.children(parent)
-    kernel.blocks = lay_out(kernel.blocks[0], children)
+    parent = find_parents(kernel, loops)
+    kernel.blocks = graph.preorder(parent)
     position = {block: number for number, block in enumerate(kernel.blocks)}
-    gathers_all = find_gathering_blocks(kernel, children, position)
-    mark_nesting(kernel, loops, parent, gathers_all)
-    # Lanes that left a loop wait during all of it, which can make earlier edges park: iterate.
-    waiting_after: dict[Loop, set[int]] = {loop: set() for loop in loops.all}
-    while park_lanes(kernel, loops, position, gathers_all, waiting_after):
-        pass
+    layout = Layout(kernel.blocks, position)
+
+    parked = find_parked_edges(layout, loops)
+    waiting = when_lanes_wait(parked, layout, loops)
+
+    for block in kernel.blocks:
+        block.plan = Plan()
+        if parent[block] is not block:
+            plan_arrival(block, parent[block], waiting, layout, loops)
+        plan_departure(block, parked, waiting, layout)
 
 
-def lay_out(entry: Block, children: dict[Block, list[Block]]) -> list[Block]:
-    """The tree in preorder. Children are in reverse postorder, a loop's exits after its body."""
-    order, stack = [], [entry]
-    while stack:
-        order.append(stack.pop())
-        stack += reversed(children[order[-1]])
-    return order
+def find_parents(kernel: Function, loops: Loops) -> dict[Block, Block]:
+    """The dominator tree, except that what follows a loop hangs from the loop's preheader.
+
+    In preorder, a loop's blocks then stand together, with what follows the loop after them.
+    """
+    dominator = graph.dominators(kernel.graph())
+    parent = {}
+    for block in loops.order:  # siblings keep this order, so no edge among them goes backward
+        parent[block] = dominator[block]
+        loops_left = loops.left(dominator[block], block)
+        if loops_left:
+            outermost = loops_left[-1]
+            assert outermost.preheader
+            parent[block] = outermost.preheader
+    return parent
 
 
-def find_gathering_blocks(
-    kernel: Function, children: dict[Block, list[Block]], position: dict[Block, int]
-) -> set[Block]:
-    """The blocks that all lanes of their parent reach: no edge from between the two goes past."""
-    gathering = set()
-    farthest: dict[Block, int] = {}  # how far the edges out of a subtree go
-    for block in reversed(kernel.blocks):
-        farthest[block] = max((position[each] for each in block.successors), default=0)
-        for child in children[block]:
-            if farthest[block] <= position[child]:
-                gathering.add(child)
-            farthest[block] = max(farthest[block], farthest[child])
-    return gathering
+def find_parked_edges(layout: Layout, loops: Loops) -> set[Edge]:
+    edges = [(block, target) for block in layout.blocks for target in block.successors]
+    parked = {edge for edge in edges if splits_lanes(edge, layout)}
+
+    # Each edge that parks leaves lanes waiting, and that can force other edges to park.
+    while True:
+        waiting = when_lanes_wait(parked, layout, loops)
+        free = [edge for edge in edges if edge not in parked]
+        forced = [edge for edge in free if passes_waiting_lanes(edge, waiting, layout)]
+        if not forced:
+            return parked
+        parked.update(forced)
 
 
-def mark_nesting(
-    kernel: Function, loops: Loops, parent: dict[Block, Block], gathers_all: set[Block]
+def splits_lanes(edge: Edge, layout: Layout) -> bool:
+    """Is it a side of a divergent branch that the wave does not follow at once?
+
+    At a latch the wave follows the back edge. Elsewhere it goes on to the very next block.
+    """
+    source, target = edge
+    if "divergent" not in source.terminator.marks:
+        return False
+
+    here = layout.position[source]
+    is_latch = any(layout.position[successor] <= here for successor in source.successors)
+    if is_latch:
+        return layout.position[target] > here
+    return layout.position[target] != here + 1
+
+
+def passes_waiting_lanes(edge: Edge, waiting: Waiting, layout: Layout) -> bool:
+    """Would a jump along this edge skip a block at which lanes may be waiting by then?"""
+    source, target = edge
+    now = layout.position[source]
+    return any(may_wait(block, now, waiting) for block in layout.between(source, target))
+
+
+def when_lanes_wait(parked: set[Edge], layout: Layout, loops: Loops) -> Waiting:
+    waiting: Waiting = {}
+    for source, target in parked:
+        since = layout.position[source]
+
+        # Lanes that leave a loop wait through all of its later iterations, from the header on.
+        loops_left = loops.left(source, target)
+        if loops_left:
+            outermost = loops_left[-1]
+            since = layout.position[outermost.header]
+
+        if target not in waiting or since < waiting[target]:
+            waiting[target] = since
+    return waiting
+
+
+def may_wait(block: Block, now: int, waiting: Waiting) -> bool:
+    """Can lanes be parked for this block, when the wave is at the end of position `now`?"""
+    return block in waiting and waiting[block] <= now
+
+
+def plan_arrival(
+    block: Block, parent: Block, waiting: Waiting, layout: Layout, loops: Loops
 ) -> None:
-    depth = {kernel.blocks[0]: 0}
-    kernel.blocks[0].marks = {"depth": "0"}
-    for block in kernel.blocks[1:]:
-        above = parent[block]
-        if loops.left(above, block):  # a loop's exit is prepared once, in the preheader
-            above = parent[above]
-        is_header = block in loops.innermost and loops.innermost[block].header is block
-        depth[block] = depth[above] + (is_header or block not in gathers_all)
-        block.marks = {"depth": str(depth[block]), "parent": above.name}
+    """What happens at the top of a block."""
+    plan = block.plan
+    plan.parent = parent
+    gets_all_lanes = post_dominates(block, parent, layout)
+
+    plan.depth = parent.plan.depth
+    if loops.is_header(block) or not gets_all_lanes:  # it opens a loop, or a side of an if
+        plan.depth += 1
+
+    if block not in waiting:
+        return
+    if gets_all_lanes:
+        plan.waits = "all"
+    else:
+        plan.waits = "some"
+        just_before = layout.position[block] - 1  # this block's own branch has not yet parked any
+        plan.if_empty = next_stop(block, just_before, waiting, layout)
 
 
-def park_lanes(
-    kernel: Function,
-    loops: Loops,
-    position: dict[Block, int],
-    gathers_all: set[Block],
-    waiting_after: dict[Loop, set[int]],
-) -> bool:
-    """Walk the layout once, as the wave would. Return whether a new loop exit was seen to park."""
-    waiting: list[int] = []  # a heap: the positions ahead at which lanes may be waiting
-    again = False
-    for here, block in enumerate(kernel.blocks):
-        branch = block.terminator
-        if waiting and waiting[0] == here:
-            while waiting and waiting[0] == here:
-                heappop(waiting)
-            block.marks["waits"] = "all" if block in gathers_all else "some"
-            if waiting and block not in gathers_all:
-                block.marks["if_empty"] = kernel.blocks[waiting[0]].name
-        if (loop := loops.innermost.get(block)) and loop.header is block:
-            for exit in waiting_after[loop]:
-                heappush(waiting, exit)
+def plan_departure(block: Block, parked: set[Edge], waiting: Waiting, layout: Layout) -> None:
+    """What happens at a block's branch."""
+    plan = block.plan
+    plan.parks = [target for target in block.successors if (block, target) in parked]
+    if plan.parks:
+        plan.then = next_stop(block, layout.position[block], waiting, layout)
 
-        if "divergent" in branch.marks:
-            goes_round = any(position[target] <= here for target in block.successors)
-            farthest_jump = here if goes_round else here + 1
-        else:
-            farthest_jump = waiting[0] if waiting else len(position)
-        parked = [target for target in block.successors if position[target] > farthest_jump]
-        for target in parked:
-            heappush(waiting, position[target])
-            for loop in loops.left(block, target)[-1:]:  # the outermost that it leaves, if any
-                again |= position[target] not in waiting_after[loop]
-                waiting_after[loop].add(position[target])
-        if parked:
-            branch.marks["parks"] = " ".join(target.name for target in parked)
-            branch.marks["then"] = kernel.blocks[waiting[0]].name
-    return again
+
+def post_dominates(block: Block, parent: Block, layout: Layout) -> bool:
+    """Does every lane of the parent come to this block? It does if no edge leads past it."""
+    for source in [parent, *layout.between(parent, block)]:
+        for target in source.successors:
+            if layout.position[target] > layout.position[block]:
+                return False
+    return True
+
+
+def next_stop(block: Block, now: int, waiting: Waiting, layout: Layout) -> Block | None:
+    """The first block after this one at which lanes may be waiting."""
+    start = layout.position[block] + 1
+    for later in layout.blocks[start:]:
+        if may_wait(later, now, waiting):
+            return later
+    return None

@@ -15,7 +15,7 @@ from typing import Any
 from tinygcn.errors import ProgramError
 from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.ir.data import UNDEF, Block, Constant, Function, Instruction, Value, Variable
-from tinygcn.ir.loops import Loop, Loops, find_loops
+from tinygcn.ir.loops import Loop, Loops, loops_in
 from tinygcn.ir.opcodes import ACCESSES, CONVERGENT, DIVISIONS, OPCODES, evaluate
 from tinygcn.ir.program import Launch, Program
 from tinygcn.numeric import WORD
@@ -178,7 +178,9 @@ def run_wave(frame: Frame) -> Iterator[tuple[Instruction, Place]]:
 def run_function(frame: Frame) -> Generator[Frame | tuple[Instruction, Place], None, None]:
     group = frame.wave.group
     if frame.function not in group.loops:
-        group.loops[frame.function] = find_loops(frame.function, group.options.reorder)
+        group.loops[frame.function] = loops_in(
+            {b: group.options.reorder(b.successors) for b in frame.function.blocks}
+        )
     loops = group.loops[frame.function]
     frame.waiting[frame.block] = frame.lanes
     while frame.waiting:
@@ -207,11 +209,16 @@ def run_function(frame: Frame) -> Generator[Frame | tuple[Instruction, Place], N
 
 def turn(block: Block, frame: Frame, loops: Loops) -> float:
     """When a block's turn comes. Lanes back at a header wait for the rest of that iteration."""
-    if "depth" in block.marks:
+    if block.plan.parent:
         return frame.position[block]  # the structurizer has chosen the order
     loop = loops.innermost.get(block)
     if loop and loop.header is block and loop in frame.iterations:
-        return loop.span.stop - 0.5 - loop.span.start / (2 * len(loops.order))  # inner ones first
+        return (
+            loops.position[block]
+            + len(loop.members)
+            - 0.5
+            - loops.position[block] / (2 * len(loops.order))
+        )
     return loops.position[block]
 
 
@@ -236,7 +243,7 @@ def branch(frame: Frame, instruction: Instruction, loops: Loops) -> None:
             frame.write(phi.result, lanes, column)
         for loop in loops.left(target, frame.block):  # those entered start counting afresh
             frame.iterations.pop(loop, None)
-        if loops.irreducible:
+        if not all(loop.natural for loop in loops.all):
             tangled = any(not loop.natural for loop in loops.left(target, frame.function.blocks[0]))
             for lane in lanes:
                 path = (frame.paths.get(lane, 0), loops.position[target])

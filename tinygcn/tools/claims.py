@@ -33,10 +33,10 @@ def check_scalar_load(frame: Frame, load: Instruction) -> None:
 
 def check_plan(frame: Frame, branch: Instruction) -> None:
     """The wave, going by the structurizer's marks, must come by every lane that waits."""
-    block, named, position = frame.block, frame.named, frame.position
+    block, position = frame.block, frame.position
     frame.visitors[block] = frame.lanes
-    expects_all = block.marks.get("waits") == "all"
-    if expects_all and frame.visitors.get(named[block.marks["parent"]]) != frame.lanes:
+    expects_all = block.plan.waits == "all"
+    if expects_all and block.plan.parent and frame.visitors.get(block.plan.parent) != frame.lanes:
         raise frame.error(branch, frame.lanes, f"not all lanes of its parent reach '{block.name}'")
     taken = {
         side: lanes for side, lanes in zip(branch.labels, branch_sides(frame, branch)) if lanes
@@ -50,10 +50,10 @@ def check_plan(frame: Frame, branch: Instruction) -> None:
                 raise frame.error(branch, lanes, message)
         return goal
 
-    staying = [side for side in taken if side.name not in branch.marks.get("parks", "").split()]
-    goal = go_to(staying[0] if staying else named[branch.marks["then"]])
+    staying = [side for side in taken if side not in block.plan.parks]
+    goal = go_to(staying[0] if staying else block.plan.then or block)
     while goal not in waiting:  # exec is empty: follow the skips
-        onward = named.get(goal.marks.get("if_empty", ""), goal)
+        onward = goal.plan.if_empty or goal
         if position[onward] <= position[goal]:
             raise frame.error(branch, frame.lanes, f"the wave runs '{goal.name}' with no lanes")
         goal = go_to(onward)

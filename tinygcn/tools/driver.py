@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tinygcn.ir.plan import Plan
 from tinygcn.ir.program import Program
 from tinygcn.passes.contracts import CONTRACTS, contract_of
 from tinygcn.pipeline import Pass, run_passes
@@ -51,9 +52,8 @@ def record(program: Program, name: str) -> None:
 
     for kernel in program.kernels:
         for block in kernel.blocks:
-            block.marks = {}
-            for instruction in block.instructions:
-                for key in ("scalar", "parks", "then"):
-                    instruction.marks.pop(key, None)
-                if name != "divergence":
-                    instruction.marks.pop("divergent", None)
+            block.plan = Plan()
+        for instruction in kernel.instructions():
+            instruction.marks.pop("scalar", None)
+            if name != "divergence":  # whose marks are new
+                instruction.marks.pop("divergent", None)

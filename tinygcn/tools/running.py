@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from tinygcn.gcn.abi import ENTRY_REGISTERS
+from tinygcn.gcn.abi import start_fields
 from tinygcn.gcn.machine import MachineKernel
 from tinygcn.ir.program import Launch, Program
 from tinygcn.sim.interpreter import interpret
@@ -34,7 +34,7 @@ def loadable(program: Program, name: str) -> MachineKernel:
     """What the simulator is given. After the emitter, that is read from the text itself."""
     if program.assembly:
         return read_assembly(program, program.assembly, ours=True)[name]
-    to_come = {**ENTRY_REGISTERS, "float_denorm_mode_32": 3}  # the emitter will ask for these
+    to_come = start_fields(program.machine[name])  # the emitter will ask for these
     return replace(program.machine[name], descriptor=to_come | program.machine[name].descriptor)
 
 

@@ -1,9 +1,13 @@
 """Issues independent loads together, ahead of what uses them, so that one wait covers them all.
 
-    before                  after
-    a = load out[i]         a = load out[i]
-    b = add a, 1            c = load out[n]
-    c = load out[n]         b = add a, 1
+In `kernel k(out: i32*, n: i32)`:
+
+    before               after
+    entry:               entry:
+      a = load out[0]      a = load out[0]
+      b = add a, 1         c = load out[n]
+      c = load out[n]      b = add a, 1
+      ret                  ret
 
 Each load under way holds a register, so a batch is bounded. Nothing moves past a store, a barrier
 or a wave operation.

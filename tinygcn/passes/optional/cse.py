@@ -1,9 +1,13 @@
 """Reuses a value that a dominating instruction has already computed.
 
-    before                  after
-    a = add i, n            a = add i, n
-    b = add i, n            store out[a], a
-    store out[a], b
+In `kernel k(n: i32)`:
+
+    before            after
+    entry:            entry:
+      a = add n, 7      a = add n, 7
+      b = add n, 7      c = mul a, a
+      c = mul a, b      ret
+      ret
 
 A value from inside a loop is not reused after it: leaving the loop could make it divergent. Wave
 operations are left alone, as two that look alike may run under different masks.
@@ -18,25 +22,34 @@ from tinygcn.ir.edit import substitute
 from tinygcn.ir.loops import find_loops
 from tinygcn.ir.opcodes import DIVISIONS, is_speculatable
 
+Expression = tuple[str, str, tuple[Value, ...]]  # an opcode, a type and operands
+
 
 def cse(kernel: Function) -> None:
     loops = find_loops(kernel)
-    subtree = graph.depth_first(graph.children(graph.dominators(kernel.graph())))
-    computed: dict[tuple[object, ...], tuple[Value, Block]] = {}
-    values: dict[Value, Value] = {}
-    for block in sorted(subtree, key=lambda block: subtree[block].start):  # dominators first
+    dominator = graph.dominators(kernel.graph())
+    tree = graph.depth_first(graph.children(dominator))
+    computed: dict[Expression, tuple[Value, Block]] = {}  # the latest value of each, and its block
+    replacements: dict[Value, Value] = {}
+
+    for block in graph.preorder(dominator):
         kept = []
         for instruction in block.instructions:
-            substitute([instruction], values)
-            op, result = instruction.op, instruction.result
-            if result and (is_speculatable(op) or op in DIVISIONS):
-                key = (op, result.type, *instruction.operands)
-                earlier, home = computed.get(key, (None, block))
-                dominates = subtree[block].start in subtree[home]
-                if earlier and dominates and not loops.left(home, block):
-                    values[result] = earlier
+            substitute([instruction], replacements)
+            is_pure = is_speculatable(instruction.op) or instruction.op in DIVISIONS
+            if not instruction.result or not is_pure:
+                kept.append(instruction)
+                continue
+
+            expression = (instruction.op, instruction.result.type, tuple(instruction.operands))
+            if expression in computed:
+                value, home = computed[expression]
+                if tree.is_ancestor(home, block) and not loops.left(home, block):
+                    replacements[instruction.result] = value
                     continue
-                computed[key] = result, block
+            computed[expression] = (instruction.result, block)
             kept.append(instruction)
         block.instructions = kept
-    substitute([phi for block in kernel.blocks for phi in block.phis], values)
+
+    for block in kernel.blocks:  # a phi can use a value that the walk came to later
+        substitute(block.phis, replacements)

@@ -2,13 +2,17 @@
 
 Accesses that differ only by a constant then share one address register.
 
-    before                   after
-    p = shl i, 2             p = shl i, 2
-    q = add p, 4             q = add p, 4
-    a = load out[p bytes]    offset = mul i, 4
-    b = load out[q bytes]    a = load out[offset bytes]
-                             offset.1 = mul i, 4
-                             b = load out[offset.1 + 4 bytes]
+In `kernel k(out: i32*, n: i32)`:
+
+    before                                     after
+    entry:                                     entry:
+      p = shl n, 2                               p = shl n, 2
+      q = add p, 4                               q = add p, 4
+      a = load out[p bytes]  !space(global)      offset = mul n, 4
+      b = load out[q bytes]  !space(global)      a = load out[offset bytes]  !space(global)
+      ret                                        offset.1 = mul n, 4
+                                                 b = load out[offset.1 + 4 bytes]  !space(global)
+                                                 ret
 
 For global and private memory the register must not be negative, although only the sum is known to
 be in bounds. So there the register holds the lowest address that the block itself accesses. LDS

@@ -3,65 +3,112 @@
 The wave runs both sides of a divergent if anyway. Where they are short, running them in all lanes
 and choosing afterwards is cheaper than switching lanes off and on.
 
+In `kernel k(n: i32)`:
+
     before                             after
-      c = lt i, n                      c = lt i, n
-      br c, then, join                 y = add i, 5
-    then:                              x.1 = select c, y, n
-      y = add i, 5                     store out[i], x.1
-      br join
+    entry:                             entry:
+      i = local_id                       i = local_id
+      c = lt i, n                        c = lt i, n
+      br c, then, join                   y = add i, 5
+    then:                                x.1 = select c, y, n
+      y = add i, 5                       z = mul x.1, x.1
+      br join                            ret
     join:
       x = phi [n, entry], [y, then]
-      store out[i], x
+      z = mul x, x
+      ret
 
-Only harmless arithmetic may run in lanes that did not ask for it: no load, and no division.
+Only arithmetic that cannot fail may run in lanes that did not ask for it: no load, no division.
 
 Expects: SSA form. Leaves: the same.
 In LLVM: SimplifyCFG. There this is called folding two-entry phis.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from tinygcn import graph
-from tinygcn.ir.data import Block, Function
-from tinygcn.ir.edit import Builder, jump, merge_blocks, remove_unreachable
+from tinygcn.ir.data import Block, Function, Instruction
+from tinygcn.ir.edit import Builder, jump, remove_unreachable
+from tinygcn.ir.loops import Graph
 from tinygcn.ir.opcodes import is_speculatable
+from tinygcn.ir.simplify import merge_blocks
 
 MAX_INSTRUCTIONS = 8  # on both sides together, with the selects
+
+
+@dataclass
+class If:
+    """A branch whose sides meet again at once. A side that is just an edge is the top block."""
+
+    top: Block
+    yes: Block
+    no: Block
+    join: Block
+
+    def work(self) -> list[Instruction]:
+        """What the two sides compute."""
+        instructions = []
+        for side in (self.yes, self.no):
+            if side is not self.top:
+                instructions += side.instructions[:-1]
+        return instructions
 
 
 def if_convert(kernel: Function) -> None:
     while True:  # an if whose inner if has gone may be short itself
         sources = graph.predecessors(kernel.graph())
-        converted = [block for block in kernel.blocks if convert(kernel, block, sources)]
-        if not converted:
+        changed = False
+        for block in kernel.blocks:
+            found = find_if(block, sources)
+            if found and is_worth_it(found):
+                convert(kernel, found)
+                changed = True
+        if not changed:
             return
         remove_unreachable(kernel)
         merge_blocks(kernel)
 
 
-def convert(kernel: Function, block: Block, sources: dict[Block, list[Block]]) -> bool:
-    if len(block.successors) != 2:
+def find_if(top: Block, sources: Graph) -> If | None:
+    if len(top.successors) != 2:
+        return None
+
+    def leads_to(side: Block) -> Block | None:
+        """Where a side goes, if it is one block that only this branch reaches."""
+        is_arm = len(sources[side]) == 1 and len(side.successors) == 1
+        return side.successors[0] if is_arm else None
+
+    yes, no = top.successors
+    after_yes, after_no = leads_to(yes), leads_to(no)
+    if after_yes and after_yes is after_no:
+        return If(top, yes, no, join=after_yes)
+    if after_yes is no:
+        return If(top, yes, top, join=no)
+    if after_no is yes:
+        return If(top, top, no, join=yes)
+    return None
+
+
+def is_worth_it(found: If) -> bool:
+    work = found.work()
+    if not all(is_speculatable(instruction.op) for instruction in work):
         return False
-    # Each side is a block of its own that jumps to the join, or else it is the edge to the join.
-    arms = [side for side in block.successors if len(sources[side]) == len(side.successors) == 1]
-    joins = [side.successors[0] if side in arms else side for side in block.successors]
-    if joins[0] is not joins[1]:
-        arms = [arm for arm in arms if arm.successors[0] in block.successors]
-        if len(arms) != 1:
-            return False
-    join, branch = arms[0].successors[0], block.terminator
-    ends = [side if side in arms else block for side in block.successors]
-    moved = [instruction for arm in arms for instruction in arm.instructions[:-1]]
-    if not all(is_speculatable(instruction.op) for instruction in moved):
-        return False
-    choices = {phi: [phi.operands[phi.labels.index(end)] for end in ends] for phi in join.phis}
-    if len(moved) + sum(yes != no for yes, no in choices.values()) > MAX_INSTRUCTIONS:
-        return False
-    builder = Builder(kernel, branch, moved)
-    for phi, (yes, no) in choices.items():
+    selects = 0
+    for phi in found.join.phis:
+        if phi.value_from(found.yes) != phi.value_from(found.no):
+            selects += 1
+    return len(work) + selects <= MAX_INSTRUCTIONS
+
+
+def convert(kernel: Function, found: If) -> None:
+    branch = found.top.terminator
+    [condition] = branch.operands
+    builder = Builder(kernel, branch, found.work())
+
+    for phi in found.join.phis:
         builder.origin = replace(phi, line=branch.line)
-        chosen = yes if yes == no else builder.emit("select", branch.operands[0], yes, no)
-        phi.operands.append(chosen)
-        phi.labels.append(block)  # remove_unreachable keeps a predecessor's last operand
-    block.instructions[-1:] = [*builder.instructions, jump(join, branch.line)]
-    return True
+        yes, no = phi.value_from(found.yes), phi.value_from(found.no)
+        chosen = yes if yes == no else builder.emit("select", condition, yes, no)
+        phi.add_incoming(chosen, found.top, branch.line)  # remove_unreachable drops the others
+
+    found.top.instructions[-1:] = [*builder.instructions, jump(found.join, branch.line)]

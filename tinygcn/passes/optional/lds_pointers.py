@@ -4,17 +4,30 @@ If LDS is laid out before inlining, an array that a func names needs the same ad
 kernel. After this pass the func names only a four-byte slot, which holds the array's address.
 Each kernel that can reach the func owns the array. Its first lane fills the slot, before a barrier.
 
-    before                  after
-    lds big: i32[9000]      ...
-    func put(x: i32) {        big.address = load big.slot[0]
-      store big[x], x         big.1 = i32_at big.address
-      ret                     store big.1[x], x
-    }                       ...
-    kernel k() {              big.address = lds_address big
-      i = local_id            store big.slot[0], big.address
-      call put(i)           ...
-      ret
-    }
+    before                after
+    lds big: i32[9000]    lds big: i32[9000]
+    func put(x: i32) {    lds big.slot: i32[1]
+    entry:                func put(x: i32) {
+      store big[x], x     entry:
+      ret                   big.address = load big.slot[0]
+    }                       big.1 = i32_at big.address
+    kernel k() {            store big.1[x], x
+    entry:                  ret
+      call put(7)         }
+      ret                 kernel k() group 64 {
+    }                     entry:
+                            me = local_id
+                            is_first = eq me, 0
+                            br is_first, fill_slots, entry.1
+                          entry.1:
+                            barrier
+                            call put(7)
+                            ret
+                          fill_slots:
+                            big.address = lds_address big
+                            store big.slot[0], big.address
+                            br entry.1
+                          }
 
 That needs a branch in the kernel's first block, where every `alloca` must stay. So the block is
 split after the last of them, once they are gathered ahead of whatever stood between.
@@ -23,44 +36,63 @@ Expects: a program before lower_lds. Leaves: funcs that name only slots; not SSA
 In LLVM: AMDGPUReplaceLDSUseWithPointer. Today LLVM uses a lookup table instead.
 """
 
+from tinygcn.ir import edit
 from tinygcn.ir.calls import arrays_used, reached_from
 from tinygcn.ir.data import Function, Instruction, LdsArray, constant
-from tinygcn.ir.edit import Builder, gather_allocas, jump, new_block, split_block, substitute
 from tinygcn.ir.program import Program
+
+Slots = dict[LdsArray, LdsArray]
 
 
 def lds_pointers(program: Program) -> None:
-    funcs = [function for function in program.functions.values() if not function.group_size]
-    slots = {}
-    for array in arrays_used(funcs):
-        name = f"{array}.slot"
-        while name in program.arrays or any(name in f.names for f in program.functions.values()):
-            name += "_"
-        slots[array] = program.arrays[name] = LdsArray(name, "i32*", 1, array.line)
-        for function in program.functions.values():
-            function.fresh(name)
+    slots = {array: new_slot(program, array) for array in arrays_used(program.funcs)}
+
     for kernel in program.kernels:
-        if arrays := arrays_used(reached_from([kernel], program)[1:]):
-            fill_slots(kernel, {array: slots[array] for array in arrays})
-    for func in funcs:
+        _, *callees = reached_from([kernel], program)
+        arrays = arrays_used(callees)
+        if arrays:
+            fill_slots(kernel, arrays, slots)
+
+    for func in program.funcs:
         for array in arrays_used([func]):
-            builder = Builder(func, func.blocks[0].instructions[0])
-            address = builder.emit("load", slots[array], 0, name=f"{array}.address")
-            pointer = builder.emit(f"{array.type[:-1]}_at", address, name=array.name)
-            substitute(func.instructions(), {array: pointer})
-            func.blocks[0].instructions[:0] = builder.instructions
+            use_slot(func, array, slots[array])
 
 
-def fill_slots(kernel: Function, slots: dict[LdsArray, LdsArray]) -> None:
+def new_slot(program: Program, array: LdsArray) -> LdsArray:
+    functions = program.functions.values()
+    name = f"{array}.slot"
+    while name in program.arrays or any(name in function.names for function in functions):
+        name += "_"
+    program.arrays[name] = LdsArray(name, "i32*", 1, array.line)
+    return program.arrays[name]
+
+
+def fill_slots(kernel: Function, arrays: list[LdsArray], slots: Slots) -> None:
     entry, line = kernel.blocks[0], kernel.line
-    rest = split_block(kernel, entry, gather_allocas(kernel))
-    rest.instructions.insert(0, Instruction("barrier", line=line))
-    builder = Builder(kernel, rest.instructions[0])
-    for array, slot in slots.items():
+    allocas = edit.gather_allocas(kernel)
+    rest = edit.split_block(kernel, entry, allocas)
+    barrier = Instruction("barrier", line=line)
+    rest.instructions.insert(0, barrier)
+
+    builder = edit.Builder(kernel, barrier)
+    for array in arrays:
         address = builder.emit("lds_address", array, name=f"{array}.address")
-        store = Instruction("store", None, [slot, constant(0), address], line=line)
+        store = Instruction("store", None, [slots[array], constant(0), address], line=line)
         builder.instructions.append(store)
-    fill = new_block(kernel, "fill_slots", [*builder.instructions, jump(rest, line)])
-    builder.instructions = entry.instructions
-    is_first = builder.emit("eq", builder.emit("local_id", name="me"), 0, name="is_first")
-    entry.instructions.append(Instruction("br", None, [is_first], [fill, rest], line))
+    fill = edit.new_block(kernel, "fill_slots", [*builder.instructions, edit.jump(rest, line)])
+
+    builder = edit.Builder(kernel, barrier)
+    me = builder.emit("local_id", name="me")
+    is_first = builder.emit("eq", me, 0, name="is_first")
+    entry.instructions += [*builder.instructions, edit.branch(is_first, fill, rest, line)]
+
+
+def use_slot(func: Function, array: LdsArray, slot: LdsArray) -> None:
+    entry = func.blocks[0]
+    builder = edit.Builder(func, entry.instructions[0])
+    address = builder.emit("load", slot, 0, name=f"{array}.address")
+    to_pointer = "i32_at" if array.type == "i32*" else "f32_at"
+    pointer = builder.emit(to_pointer, address, name=array.name)
+
+    edit.substitute(func.instructions(), {array: pointer})
+    entry.instructions[:0] = builder.instructions

@@ -3,14 +3,18 @@
 Private arrays live in scratch memory, which is as slow as global memory. This pass runs before
 unrolling, so that a trip count kept in an array is known, and after it, so that the indices are.
 
-    before                   after
-    a = alloca i32[2]        store out[0 bytes], i
-    store a[4 bytes], i
-    x = load a[4 bytes]
-    store out[0 bytes], x
+In `kernel k(n: i32)`:
+
+    before                                    after
+    entry:                                    entry:
+      a = alloca i32[2]                         sendmsg n
+      store a[4 bytes], n  !space(private)      ret
+      x = load a[4 bytes]  !space(private)
+      sendmsg x
+      ret
 
 Expects: SSA form, with pointers lowered. Leaves: the same.
-In LLVM: SROA and AMDGPUPromoteAlloca. They can also index registers by a variable, or use LDS.
+In LLVM: SROA and AMDGPUPromoteAlloca. They can also index registers by a variable.
 """
 
 from tinygcn.ir.data import Constant, Function, Instruction, Variable
@@ -20,29 +24,45 @@ MAX_ELEMENTS = 64  # that are used; more would only be spilled again
 
 
 def promote_alloca(kernel: Function) -> None:
+    entry = kernel.blocks[0]
+    allocas = [instruction for instruction in entry.instructions if instruction.op == "alloca"]
+    if not allocas:
+        return
+
     users = kernel.users()
-    entry, promoted = kernel.blocks[0], False
-    for alloca in [instruction for instruction in entry.instructions if instruction.op == "alloca"]:
+    changed = False
+    for alloca in allocas:
         assert alloca.result
-        array, accesses = alloca.result, users[alloca.result]
-        indices = [constant_index(access) for access in accesses]
-        if None in indices or len(set(indices)) > MAX_ELEMENTS:
-            continue
-        type, used = array.type[:-1], dict.fromkeys(indices)
-        elements = {index: Variable(kernel.fresh(f"{array}_{index}"), type) for index in used}
-        for access, index in zip(accesses, indices):
-            if access.op == "load":
-                access.operands = [elements[index]]
-            else:
-                access.result, access.operands = elements[index], access.operands[2:]
-            access.op = "copy"
-        entry.instructions.remove(alloca)
-        promoted = True
-    if promoted:
+        accesses = users[alloca.result]
+        indices = {constant_index(access) for access in accesses}
+        if None not in indices and len(indices) <= MAX_ELEMENTS:
+            promote(kernel, alloca.result, accesses)
+            entry.instructions.remove(alloca)
+            changed = True
+    if changed:
         build_ssa(kernel)
 
 
-def constant_index(access: Instruction) -> int | None:
-    if access.op in ("load", "store") and isinstance(access.operands[1], Constant):
-        return (access.operands[1].bits + (access.offset or 0)) // 4
+def constant_index(user: Instruction) -> int | None:
+    """None if the index is computed, or if the pointer goes to a phi or a select."""
+    match user.op, user.operands:
+        case "load" | "store", [_, Constant(bits=offset), *_]:
+            return (offset + (user.offset or 0)) // 4
     return None
+
+
+def promote(kernel: Function, array: Variable, accesses: list[Instruction]) -> None:
+    """Each element becomes a variable, and each access a copy to it or from it."""
+    elements = {}
+    for access in accesses:
+        index = constant_index(access)
+        if index not in elements:
+            name = kernel.fresh(f"{array}_{index}")
+            elements[index] = Variable(name, array.type.removesuffix("*"))
+
+        if access.op == "load":
+            access.operands = [elements[index]]
+        else:
+            access.result = elements[index]
+            access.operands = [access.operands[2]]
+        access.op = "copy"

@@ -3,31 +3,35 @@
 Each iteration then ends in one branch, which both tests and jumps back. For a divergent loop that
 branch is `s_cbranch_execnz`: go round while any lane is left.
 
+In `kernel k(out: i32*, n: i32)`:
+
     before                   after
+    entry:                   entry:
       br test                  br test.1
     test:                    test.1:
-      x = load out[i]          x = load out[i]
+      x = load out[0]          x = load out[0]
       more = lt x, n           more = lt x, n
       br more, body, done      br more, body.preheader, done
     body:                    body.preheader:
-      store out[i], n          br body
+      store out[0], n          br body
       br test                body:
-    done:                      store out[i], n
-                               br test
+    done:                      store out[0], n
+      ret                      br test
                              test:
-                               x.1 = load out[i]
+                               x.1 = load out[0]
                                more.1 = lt x.1, n
                                br more.1, body, done
                              done:
+                               ret
 
 Expects: SSA form. It skips loops that lack a preheader or a single latch. Leaves: SSA form.
 In LLVM: LoopRotate.
 """
 
 from tinygcn import graph
-from tinygcn.ir.data import Function
+from tinygcn.ir.data import Block, Function
 from tinygcn.ir.edit import copy_blocks, jump, new_block, redirect
-from tinygcn.ir.loops import find_loops
+from tinygcn.ir.loops import Graph, Loop, find_loops
 from tinygcn.ir.opcodes import CONVERGENT
 from tinygcn.ir.ssa import build_ssa, leave_ssa
 
@@ -35,23 +39,36 @@ MAX_HEADER = 10  # instructions to copy, besides phis
 
 
 def rotate(kernel: Function) -> None:
-    loops, sources = find_loops(kernel), graph.predecessors(kernel.graph())
+    sources = graph.predecessors(kernel.graph())
     chosen = []
-    for loop in loops.all:
-        header = loop.header
-        inside = [side for side in header.successors if loops.holds(loop, side)]
-        exits = len(inside) < len(header.successors)
-        tests_at_top = exits and sources[inside[0]] == [header]
-        jumps_back = [latch.successors for latch in loop.latches] == [[header]]
-        is_small = len(header.instructions) - len(header.phis) <= MAX_HEADER
-        is_convergent = any(instruction.op in CONVERGENT for instruction in header.instructions)
-        if loop.preheader and tests_at_top and jumps_back and is_small and not is_convergent:
-            chosen.append((loop.preheader, header, inside[0]))
+    for loop in find_loops(kernel).all:
+        body = body_after_test(loop, sources)
+        if body and loop.preheader and may_copy(loop.header):
+            chosen.append((loop.preheader, loop.header, body))
     if not chosen:
         return
+
     leave_ssa(kernel)
     for preheader, header, body in chosen:
         guard = copy_blocks(kernel, [header])[header]
         redirect(preheader, header, guard)
-        redirect(guard, body, new_block(kernel, f"{body.name}.preheader", [jump(body, body.line)]))
+        new_preheader = new_block(kernel, f"{body.name}.preheader", [jump(body, body.line)])
+        redirect(guard, body, new_preheader)
     build_ssa(kernel)
+
+
+def body_after_test(loop: Loop, sources: Graph) -> Block | None:
+    """If the loop is tested at its top and not at its bottom: the block that follows the test."""
+    if len(loop.latches) != 1 or len(loop.latches[0].successors) != 1:
+        return None
+    inside = [side for side in loop.header.successors if side in loop.members]
+    if len(inside) == len(loop.header.successors):
+        return None
+    [body] = inside
+    return body if sources[body] == [loop.header] else None
+
+
+def may_copy(header: Block) -> bool:
+    size = len(header.instructions) - len(header.phis)
+    is_convergent = any(instruction.op in CONVERGENT for instruction in header.instructions)
+    return size <= MAX_HEADER and not is_convergent

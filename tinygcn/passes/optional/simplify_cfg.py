@@ -3,15 +3,19 @@
 On a CPU an empty block costs a jump. Here it may also cost a mask, and the instructions that park
 lanes in it and bring them back.
 
-    before                  after
-      c = lt i, n             c = lt i, n
-      br c, empty, then       br c, join, then
-    empty:                  then:
-      br join                 store out[i], 1
-    then:                     br join
-      store out[i], 1       join:
-      br join
+In `kernel k(out: i32*, n: i32)`:
+
+    before                 after
+    entry:                 entry:
+      c = lt n, 9            c = lt n, 9
+      br c, empty, then      br c, join, then
+    empty:                 then:
+      br join                store out[0], 1
+    then:                    br join
+      store out[0], 1      join:
+      br join                ret
     join:
+      ret
 
 A loop's header and the blocks that jump to it stay: without them two loops could become one,
 which would change the lanes that a wave operation sees together.
@@ -21,28 +25,35 @@ In LLVM: SimplifyCFG.
 """
 
 from tinygcn import graph
-from tinygcn.ir.data import Function
-from tinygcn.ir.edit import merge_blocks, redirect, remove_unreachable
+from tinygcn.ir.data import Block, Function
+from tinygcn.ir.edit import redirect, remove_unreachable
 from tinygcn.ir.loops import find_loops
+from tinygcn.ir.simplify import merge_blocks
 
 
 def simplify_cfg(kernel: Function) -> None:
     merge_blocks(kernel)
     loops = find_loops(kernel)
-    headers = {loop.header for loop in loops.all}
     sources = graph.predecessors(kernel.graph())
+
+    # Go backward, so that a chain of empty blocks shrinks from its end.
     for block in reversed(loops.order[1:]):
-        if len(block.instructions) > 1 or len(block.successors) != 1:
+        only_jumps = len(block.instructions) == 1 and len(block.successors) == 1
+        if not only_jumps:
             continue
-        target = block.successors[0]
-        if block in headers or target in headers:
+        [target] = block.successors
+        if loops.is_header(block) or loops.is_header(target):
             continue
         for source in sources[block]:
-            if target in source.successors and target.phis:
-                continue  # a phi tells its edges apart by where they come from
-            redirect(source, block, target)
-            for phi in target.phis:
-                phi.operands.append(phi.operands[phi.labels.index(block)])
-                phi.labels.append(source)
+            bypass(source, block, target)
+
     remove_unreachable(kernel)
     merge_blocks(kernel)
+
+
+def bypass(source: Block, empty: Block, target: Block) -> None:
+    if target in source.successors and target.phis:
+        return  # a phi tells its edges apart by where they come from
+    redirect(source, empty, target)
+    for phi in target.phis:
+        phi.add_incoming(phi.value_from(empty), source, phi.line_from(empty))

@@ -1,82 +1,145 @@
 """Shortens control_flow's mask code, and drops the barriers of a group that is one wave.
 
-    before                         after
-      v_cmp_gt_i32 vcc, 9, v0        v_cmp_gt_i32 vcc, 9, v0
-      s_mov_b64 %s[0:1], exec        s_and_saveexec_b64 %s[0:1], vcc
-      s_and_b64 exec, exec, vcc    then:
-      s_cbranch_execz join           v_add_f32 v0, 1.0, v0
-    then:                          join:
-      v_add_f32 v0, 1.0, v0          s_mov_b64 exec, %s[0:1]
-    join:                            v_mul_f32 v0, v0, v0
-      s_mov_b64 exec, %s[0:1]
+    before                           after
+    entry:                           entry:
+      v_cmp_gt_i32 vcc, 9, v0          v_cmp_le_i32 vcc, 9, v0
+      s_mov_b64 %s[0:1], exec          s_and_saveexec_b64 %s[0:1], vcc
+      s_andn2_b64 exec, exec, vcc    then:
+      s_cbranch_execz join             v_add_f32 v0, 1.0, v0
+    then:                            join:
+      v_add_f32 v0, 1.0, v0            s_mov_b64 exec, %s[0:1]
+    join:                              v_mul_f32 v0, v0, v0
+      s_mov_b64 exec, %s[0:1]          s_endpgm
       v_mul_f32 v0, v0, v0
+      s_endpgm
 
-- Saving exec and then narrowing it is one instruction.
-- Lanes added to a mask that was just cleared are simply put there.
-- Skipping a few vector instructions is not worth a branch: with exec empty they do nothing.
-- The wave need not restore exec in order to end, nor wait at a barrier if it is its whole group.
+Each function below is one such step.
 
 Expects: real branches, and virtual registers. Leaves: the same.
 In LLVM: SIOptimizeExecMasking and SIPreEmitPeephole.
 """
 
-from tinygcn.gcn.machine import EXEC, VCC, MachineBlock, MachineInstruction, MachineKernel
-from tinygcn.gcn.opcodes import VECTOR_MEMORY
+from tinygcn.gcn.machine import EXEC, VCC, MachineBlock, MachineInstruction, MachineKernel, Operand
+from tinygcn.gcn.opcodes import OPCODES, VECTOR_MEMORY
 from tinygcn.gcn.target import WAVE_SIZE
 
 MAX_UNSKIPPED = 3  # instructions
+OTHER_SIDE = {"s_and_b64": "s_andn2_b64", "s_andn2_b64": "s_and_b64"}
 
 
 def trim_masks(kernel: MachineKernel) -> None:
-    for block, following, after in zip(kernel.blocks, kernel.blocks[1:], kernel.blocks[2:]):
-        ending = [(each.op, each.operands) for each in block.instructions[-1:]]
-        skips = ending == [("s_cbranch_execz", [after.label])]
-        skipped = following.instructions
-        if skips and len(skipped) <= MAX_UNSKIPPED and all(map(needs_lanes, skipped)):
-            block.instructions.pop()
+    for block, skipped, target in zip(kernel.blocks, kernel.blocks[1:], kernel.blocks[2:]):
+        drop_short_skip(block, skipped, target)
+
     for block in kernel.blocks:
         if kernel.group_size <= WAVE_SIZE:
-            block.instructions = [each for each in block.instructions if each.op != "s_barrier"]
-        match block.instructions:
-            case [restore, end] if restore.writes_exec and end.op == "s_endpgm":
-                block.instructions = [end]
+            drop_barriers(block)
+        drop_last_rejoin(block)
+        use_compare_directly(block)
         fill_cleared_masks(block)
         save_and_narrow(block)
 
 
+def drop_short_skip(block: MachineBlock, skipped: MachineBlock, target: MachineBlock) -> None:
+    """Skipping a few vector instructions is not worth a branch: with exec empty they do nothing."""
+    if not block.instructions or len(skipped.instructions) > MAX_UNSKIPPED:
+        return
+    last = block.instructions[-1]
+    is_skip = last.op == "s_cbranch_execz" and last.operands == [target.label]
+    if is_skip and all(needs_lanes(each) for each in skipped.instructions):
+        block.instructions.pop()
+
+
 def needs_lanes(instruction: MachineInstruction) -> bool:
     """Does it do nothing when exec is empty?"""
-    writes_scalar = any(each.file == "s" and each != VCC for each in instruction.writes)
     is_vector = instruction.form.startswith("vop") or instruction.form in (*VECTOR_MEMORY, "ds")
-    return is_vector and not writes_scalar
+    writes_sgpr = any(each.file == "s" and each != VCC for each in instruction.writes)
+    return is_vector and not writes_sgpr
+
+
+def drop_barriers(block: MachineBlock) -> None:
+    """A wave that is its whole group has no one to wait for."""
+    block.instructions = [each for each in block.instructions if each.op != "s_barrier"]
+
+
+def drop_last_rejoin(block: MachineBlock) -> None:
+    """The wave need not switch its lanes back on in order to end."""
+    match block.instructions:
+        case [rejoin, end] if rejoin.writes_exec and end.op == "s_endpgm":
+            block.instructions = [end]
+
+
+def use_compare_directly(block: MachineBlock) -> None:
+    """A compare writes 0 for inactive lanes, so `exec & vcc` is just vcc, if exec is as it was.
+
+    Where the lanes that fail the test are wanted first, make the opposite test.
+    """
+    writers = [each for each in block.instructions if VCC in each.writes]
+    if not writers or writers[-1].form != "vopc":
+        return
+    compare = writers[-1]
+    after = block.instructions[block.instructions.index(compare) + 1 :]
+    readers = [each for each in after if VCC in each.reads]
+    if not readers or not all(selects_lanes(each) for each in readers):
+        return
+    first = readers[0]
+    if any(each.writes_exec for each in after[: after.index(first)]):
+        return
+
+    if first.op == "s_andn2_b64" and OPCODES[compare.op].opposite:
+        compare.op = OPCODES[compare.op].opposite
+        if compare.name:
+            compare.name = f"!{compare.name}"
+        for reader in readers:
+            reader.op = OTHER_SIDE[reader.op]
+
+    # control_flow's next instruction adds these lanes to a mask, and is their only reader.
+    lanes = first.operands[0]
+    if first.op == "s_and_b64" and lanes != EXEC and first is not after[-1]:
+        adding = after[after.index(first) + 1]
+        if adding.op == "s_or_b64" and adding.operands[2] == lanes:
+            adding.operands[2] = VCC
+            block.instructions.remove(first)
+
+
+def selects_lanes(instruction: MachineInstruction) -> bool:
+    return instruction.op in OTHER_SIDE and instruction.sources == [EXEC, VCC]
 
 
 def fill_cleared_masks(block: MachineBlock) -> None:
-    cleared = {}
+    """Lanes that are added to a mask that was just cleared are simply put there."""
+    cleared: dict[Operand, MachineInstruction] = {}
     for instruction in list(block.instructions):
-        mask = instruction.operands[0] if instruction.operands else ""
-        if instruction.op == "s_mov_b64" and instruction.operands[1] == 0 and mask != EXEC:
-            cleared[mask] = instruction
-        elif instruction.op == "s_or_b64" and mask in cleared and instruction.operands[1] == mask:
-            block.instructions.remove(cleared.pop(mask))
-            instruction.op, instruction.operands = "s_mov_b64", [mask, instruction.operands[2]]
-        else:
-            cleared = {m: i for m, i in cleared.items() if m not in instruction.operands}
+        match instruction.op, instruction.operands:
+            case "s_mov_b64", [mask, 0] if mask != EXEC:
+                cleared[mask] = instruction
+            case "s_or_b64", [mask, old, lanes] if mask == old and mask in cleared:
+                block.instructions.remove(cleared.pop(mask))
+                instruction.op = "s_mov_b64"
+                instruction.operands = [mask, lanes]
+            case _, operands:
+                for operand in operands:
+                    cleared.pop(operand, None)
 
 
 def save_and_narrow(block: MachineBlock) -> None:
-    """The two need not be neighbours, as long as nothing between them uses the saved mask."""
+    """Saving exec and then narrowing it is one instruction, if nothing between uses the copy."""
     earlier = block.instructions[: block.body_size]
-    if not earlier or earlier[-1].op != "s_and_b64" or earlier[-1].operands[:2] != [EXEC, EXEC]:
+    if not earlier:
         return
     narrow = earlier.pop()
-    named = set(narrow.operands)
-    for save in reversed(earlier):
-        if save.op == "s_mov_b64" and save.operands[1] == EXEC and save.operands[0] not in named:
-            narrow.op = "s_and_saveexec_b64"
-            narrow.operands[:2] = save.operands[:1]
-            block.instructions.remove(save)
+    if narrow.op != "s_and_b64" or narrow.operands[:2] != [EXEC, EXEC]:
+        return
+
+    named_since = set(narrow.operands)
+    for instruction in reversed(earlier):
+        if instruction.writes_exec:
             return
-        if save.writes_exec:
-            return
-        named.update(save.operands)
+        if instruction.op == "s_mov_b64" and instruction.sources == [EXEC]:
+            mask = instruction.operands[0]
+            if mask not in named_since:
+                narrow.op = "s_and_saveexec_b64"
+                narrow.operands = [mask, narrow.operands[2]]
+                block.instructions.remove(instruction)
+                return
+        named_since.update(instruction.operands)

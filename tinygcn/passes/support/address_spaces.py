@@ -1,13 +1,17 @@
 """Finds which memory each access touches: global, LDS or private.
 
 The three are reached by different instructions, with addresses of different sizes, yet a pointer
-has only an element type. So we follow each pointer back to its array.
+has only an element type. So we follow each array forward to the pointers that are made from it.
 
-    before                  after
-    a = alloca i32[4]       a = alloca i32[4]
-    p = addr out[i]         p = addr out[i]
-    x = load a[n]           x = load a[n]  !space(private)
-    store p[0], x           store p[0], x  !space(global)
+In `kernel k(out: i32*, n: i32)`:
+
+    before                 after
+    entry:                 entry:
+      a = alloca i32[4]      a = alloca i32[4]
+      p = addr out[n]        p = addr out[n]
+      x = load a[n]          x = load a[n]  !space(private)
+      store p[0], x          store p[0], x  !space(global)
+      ret                    ret
 
 Expects: kernels in SSA form, without calls. Leaves: a `space` mark on each access.
 In LLVM: InferAddressSpaces. Where it fails, LLVM uses flat addresses, which the hardware sorts
@@ -16,7 +20,7 @@ out at run time; we report an error.
 
 from tinygcn.errors import ProgramError
 from tinygcn.ir.calls import arrays_used
-from tinygcn.ir.data import Function, Value
+from tinygcn.ir.data import Function, Value, is_pointer
 from tinygcn.ir.edit import alloca_size
 from tinygcn.ir.opcodes import ACCESSES, ATOMICS
 
@@ -24,37 +28,59 @@ MAX_PRIVATE_BYTES = 65536  # half of a lane's scratch memory; the rest is for sp
 
 
 def address_spaces(kernel: Function) -> None:
-    space = pointer_spaces(kernel)
+    check_private_size(kernel)
+    spaces = pointer_spaces(kernel)
     for instruction in kernel.instructions():
-        if instruction.op in ACCESSES:
-            instruction.marks["space"] = space.get(instruction.operands[0], "global")  # or undef
-            if instruction.op in ATOMICS and instruction.marks["space"] == "private":
-                raise ProgramError(instruction.line, "an atomic needs global or LDS memory")
+        if instruction.op not in ACCESSES:
+            continue
+        pointer = instruction.operands[0]
+        space = spaces.get(pointer, "global")  # a pointer without one is undef
+        if instruction.op in ATOMICS and space == "private":
+            raise ProgramError(instruction.line, "an atomic needs global or LDS memory")
+        instruction.marks["space"] = space
+
+
+def check_private_size(kernel: Function) -> None:
+    total = 0
+    for instruction in kernel.instructions():
+        if instruction.op == "alloca":
+            total += 4 * alloca_size(instruction)
+        if total > MAX_PRIVATE_BYTES:
+            message = f"a lane's private arrays must fit in {MAX_PRIVATE_BYTES // 1024} KiB"
+            why = "calls add up, as each call of a func has arrays of its own"
+            raise ProgramError(instruction.line, f"{message}; {why}")
 
 
 def pointer_spaces(kernel: Function) -> dict[Value, str]:
-    space: dict[Value, str] = dict.fromkeys(kernel.parameters, "global")
-    space |= dict.fromkeys(arrays_used([kernel]), "lds")
-    private_bytes = 0
+    spaces = array_spaces(kernel)
+    users = kernel.users()
+
+    work = list(spaces)
+    for pointer in work:  # the list grows
+        for user in users[pointer]:
+            derived = user.result
+            if not derived or not is_pointer(derived):
+                continue
+            if derived not in spaces:
+                spaces[derived] = spaces[pointer]
+                work.append(derived)
+            elif spaces[derived] != spaces[pointer]:
+                both = f"{spaces[derived]} or {spaces[pointer]}"
+                raise ProgramError(user.line, f"'{derived}' could point to {both} memory")
+    return spaces
+
+
+def array_spaces(kernel: Function) -> dict[Value, str]:
+    """The pointers that are not made from another."""
+    spaces: dict[Value, str] = {}
+    for parameter in kernel.parameters:
+        if is_pointer(parameter):
+            spaces[parameter] = "global"
+    for array in arrays_used([kernel]):
+        spaces[array] = "lds"
     for result, instruction in kernel.definitions().items():
         if instruction.op == "alloca":
-            space[result] = "private"
-            private_bytes += alloca_size(instruction) * 4
-            if private_bytes > MAX_PRIVATE_BYTES:
-                message = f"a lane's private arrays must fit in {MAX_PRIVATE_BYTES // 1024} KiB"
-                raise ProgramError(instruction.line, message)
+            spaces[result] = "private"
         elif instruction.op in ("i32_at", "f32_at"):
-            space[result] = "lds"
-    users = kernel.users()
-    pointers = [value for value in space if value.type.endswith("*")]
-    for pointer in pointers:  # the list grows
-        for user in users[pointer]:
-            if not user.result or not user.result.type.endswith("*"):
-                continue
-            if user.result not in space:
-                space[user.result] = space[pointer]
-                pointers.append(user.result)
-            elif space[user.result] != space[pointer]:
-                both = f"{space[user.result]} or {space[pointer]}"
-                raise ProgramError(user.line, f"'{user.result}' could point to {both} memory")
-    return space
+            spaces[result] = "lds"
+    return spaces

@@ -3,10 +3,12 @@
 For a few pairs of instructions the pipeline has no interlock: the second would use a register
 before the first has written it. gcn/hazard_rules.py lists them.
 
-    before                              after
-    s_mov_b32 m0, 7                     s_mov_b32 m0, 7
-    s_sendmsg sendmsg(MSG_INTERRUPT)    s_nop 0
-                                        s_sendmsg sendmsg(MSG_INTERRUPT)
+    before                                after
+    entry:                                entry:
+      s_mov_b32 m0, 7                       s_mov_b32 m0, 7
+      s_sendmsg sendmsg(MSG_INTERRUPT)      s_nop 0
+      s_endpgm                              s_sendmsg sendmsg(MSG_INTERRUPT)
+                                            s_endpgm
 
 Hazards cross blocks, back edges included, and the shortest path counts.
 
@@ -14,29 +16,46 @@ Expects: physical registers, and waits in place. Leaves: code that the hardware 
 In LLVM: GCNHazardRecognizer. Its scheduler first tries to fill the gap with useful work.
 """
 
-from tinygcn.gcn.flow import rewrite_forward
+from tinygcn.gcn.ages import rewrite_with_ages
 from tinygcn.gcn.hazard_rules import LONGEST_HAZARD, Event, caused, needed, wait_states
 from tinygcn.gcn.machine import MachineBlock, MachineInstruction, MachineKernel
 
-Recent = tuple[Event, int]  # an event, and the wait states since
+Recent = dict[Event, int]  # the wait states since each event
 
 
 def hazards(kernel: MachineKernel) -> None:
-    rewrite_forward(kernel, add_nops)
+    rewrite_with_ages(kernel, add_nops)
 
 
-def add_nops(block: MachineBlock, recent: set[Recent]) -> list[MachineInstruction]:
-    result = []
-    for position, instruction in enumerate(block.instructions):
-        needs = needed(instruction) if recent else {}
-        short = max((needs.get(event, 0) - age for event, age in recent), default=0)
-        if short > 0:
-            result.append(instruction.beside("s_nop", short - 1))
-        result.append(instruction)
-        if position and block.instructions[position - 1].form == "branch":
-            continue  # the wave may have left already, so a second branch does not count
-        passed = max(short, 0) + wait_states(instruction)
-        older = [(event, age + passed) for event, age in recent if age + passed < LONGEST_HAZARD]
-        recent.clear()
-        recent.update(older, [(event, 0) for event in caused(instruction)])
-    return result
+def add_nops(block: MachineBlock, recent: Recent) -> list[MachineInstruction]:
+    code = []
+    body_size = block.body_size
+    for instruction in block.instructions[:body_size]:
+        missing = missing_wait_states(instruction, recent)
+        if missing:
+            code.append(instruction.beside("s_nop", missing - 1))
+        code.append(instruction)
+
+        let_pass(missing + wait_states(instruction), recent)
+        for event in caused(instruction):
+            recent[event] = 0
+
+    branches = block.instructions[body_size:]
+    if branches:  # only the first is sure to be issued
+        let_pass(1, recent)
+    return code + branches
+
+
+def missing_wait_states(instruction: MachineInstruction, recent: Recent) -> int:
+    missing = 0
+    for event, wanted in needed(instruction).items():
+        if event in recent:
+            missing = max(missing, wanted - recent[event])
+    return missing
+
+
+def let_pass(states: int, recent: Recent) -> None:
+    for event in list(recent):
+        recent[event] += states
+        if recent[event] >= LONGEST_HAZARD:
+            del recent[event]

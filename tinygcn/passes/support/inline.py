@@ -5,74 +5,100 @@ GPU code is mostly small enough to do without all three.
 
     before                         after
     func twice(x: i32) -> i32 {    kernel k(a: i32) group 64 {
-      y = add x, x                 entry:
-      ret y                          x = a
-    }                                br twice.entry
-    kernel k(a: i32) {             twice.entry:
-      b = call twice(a)              y = add x, x
-      ret                            b = y
-    }                                br entry.1
-                                   entry.1:
-                                     ret
+    entry:                         entry:
+      y = add x, x                   x = a
+      ret y                          br twice.entry
+    }                              twice.entry:
+    kernel k(a: i32) {               y = add x, x
+    entry:                           b = y
+      b = call twice(a)              br entry.1
+      ret                          entry.1:
+    }                                ret
                                    }
 
 Expects: no recursion. Leaves: kernels and declarations, not in SSA form, with every `alloca`
 still in the first block.
-In LLVM: AMDGPUAlwaysInline. LLVM can also make real calls.
+In LLVM: AlwaysInliner, and the inliner proper. AMDGPUAlwaysInline only marks functions for the
+first of these. LLVM can also make real calls.
 """
 
 from tinygcn.errors import ProgramError
 from tinygcn.ir import edit
 from tinygcn.ir.calls import callees_first, calls
-from tinygcn.ir.data import Block, Function, Value, Variable
-from tinygcn.ir.program import Program
-
-MAX_INSTRUCTIONS = 200_000  # in all kernels, after inlining
+from tinygcn.ir.data import Block, Function, Instruction, Value, Variable
+from tinygcn.ir.program import MAX_INSTRUCTIONS, TOO_LARGE, Program
 
 
 def inline(program: Program) -> None:
     check_size(program)
     for kernel in program.kernels:
-        for block in kernel.blocks:  # the list grows, so calls in the copies get their turn
-            for position, call in reversed(list(enumerate(block.instructions))):
-                if call.op == "call" and program.functions[call.callee].blocks:
-                    inline_call(kernel, block, position, program.functions[call.callee])
+        for block in kernel.blocks:  # the list grows, so the calls in the copies get their turn
+            inline_calls_in(kernel, block, program)
         edit.remove_unreachable(kernel)
         edit.gather_allocas(kernel)
-    program.functions = {n: f for n, f in program.functions.items() if f.group_size or not f.blocks}
+
+    for func in program.funcs:
+        if func.blocks:  # a declaration stays, for resolve_features to report calls of it
+            del program.functions[func.name]
 
 
 def check_size(program: Program) -> None:
     """Funcs that each call the next twice grow exponentially: refuse before copying."""
-    size: dict[str, int] = {}
+    sizes: dict[str, int] = {}
     total = 0
     for function in callees_first(program):
-        inlined = sum(size[call.callee] + len(call.operands) for call in calls(function))
-        size[function.name] = len(function.instructions()) + inlined
-        total += size[function.name] if function.group_size else 0
+        size = len(function.instructions())
+        for call in calls(function):
+            size += sizes[call.callee] + len(call.operands)
+        sizes[function.name] = size
+
+        if function.group_size:
+            total += size
         if total > MAX_INSTRUCTIONS:
-            message = f"after inlining there would be more than {MAX_INSTRUCTIONS:,} instructions"
-            raise ProgramError(function.line, message)
+            raise ProgramError(function.line, TOO_LARGE)
 
 
-def inline_call(kernel: Function, block: Block, position: int, callee: Function) -> None:
-    call = block.instructions[position]
-    rest = edit.split_block(kernel, block, position + 1)
-    block.instructions.pop()
-    variables = [*callee.parameters, *(i.result for i in callee.instructions() if i.result)]
-    own = {old: Variable(kernel.fresh(old.name), old.type) for old in dict.fromkeys(variables)}
-    values: dict[Value, Value] = {old: new for old, new in own.items()}
-    twins = list(edit.copy_blocks(kernel, callee.blocks, prefix=f"{callee.name}.").values())
+def inline_calls_in(kernel: Function, block: Block, program: Program) -> None:
+    """The last call goes first, so that the positions of the others still hold."""
+    for position in reversed(range(len(block.instructions))):
+        call = block.instructions[position]
+        if call.op != "call":
+            continue
+        callee = program.functions[call.callee]
+        if callee.blocks:
+            rest = edit.split_block(kernel, block, position + 1)
+            block.instructions.pop()
+            inline_call(kernel, call, callee, block, rest)
+
+
+def inline_call(
+    kernel: Function, call: Instruction, callee: Function, before: Block, after: Block
+) -> None:
+    """Put a copy of the callee between the two blocks."""
+    renamed = fresh_variables(kernel, callee)
+    twins = edit.copy_blocks(kernel, callee.blocks, prefix=f"{callee.name}.")
+
     for parameter, argument in zip(callee.parameters, call.operands):
-        block.instructions.append(edit.copy(own[parameter], argument, call.line))
-    block.instructions.append(edit.jump(twins[0], call.line))
-    for twin in twins:
-        edit.substitute(twin.instructions, values)
+        before.instructions.append(edit.copy(renamed[parameter], argument, call.line))
+    before.instructions.append(edit.jump(twins[callee.blocks[0]], call.line))
+
+    as_values: dict[Value, Value] = {old: new for old, new in renamed.items()}
+    for twin in twins.values():
+        edit.substitute(twin.instructions, as_values)
         for instruction in twin.instructions:
-            instruction.result = instruction.result and own[instruction.result]
+            if instruction.result:
+                instruction.result = renamed[instruction.result]
+
         if twin.terminator.op == "ret":
             ret = twin.instructions.pop()
             if call.result:
-                ret.op, ret.result = "copy", call.result
-                twin.instructions.append(ret)
-            twin.instructions.append(edit.jump(rest, ret.line))
+                twin.instructions.append(edit.copy(call.result, ret.operands[0], ret.line))
+            twin.instructions.append(edit.jump(after, ret.line))
+
+
+def fresh_variables(kernel: Function, callee: Function) -> dict[Variable, Variable]:
+    results = [each.result for each in callee.instructions() if each.result]
+    renamed = {}
+    for old in dict.fromkeys(callee.parameters + results):
+        renamed[old] = Variable(kernel.fresh(old.name), old.type)
+    return renamed

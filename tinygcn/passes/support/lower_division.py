@@ -8,18 +8,17 @@ Newton step, and multiply. The quotient is then at most 2 too small, which two c
 mend. Doing this in the IR lets a quotient and a remainder share the work, and lets a loop's
 reciprocal be hoisted.
 
-    before                          after
-    kernel k(out: f32*, y: f32) {   kernel k(out: f32*, y: f32) group 64 {
-    entry:                          entry:
-      q = fdiv 3.0, y                 q.1 = fmantissa y
-      store out[0], q                 q.2 = fexponent y
-      ret                             q.3 = frcp q.1
-    }                                 q.4 = sub 0, q.2
-                                      q.5 = fscale q.3, q.4
-                                      q = fmul 3.0, q.5
-                                      store out[0], q
-                                      ret
-                                    }
+In `kernel k(y: f32)`:
+
+    before               after
+    entry:               entry:
+      q = fdiv 3.0, y      q.1 = fmantissa y
+      ret                  q.2 = fexponent y
+                           q.3 = frcp q.1
+                           q.4 = sub 0, q.2
+                           q.5 = fscale q.3, q.4
+                           q = fmul 3.0, q.5
+                           ret
 
 Expects: SSA form. Leaves: no sdiv, srem, udiv, urem, fdiv or fsqrt.
 In LLVM: AMDGPUCodeGenPrepare. It has a shorter way for 24-bit operands. A correctly rounded fdiv,
@@ -27,7 +26,8 @@ which we lack, is expanded later, in SIISelLowering.
 """
 
 from tinygcn.ir.data import Function, Instruction, Value
-from tinygcn.ir.edit import Builder, simplify
+from tinygcn.ir.edit import Builder
+from tinygcn.ir.simplify import simplify
 from tinygcn.numeric import SMALLEST_NORMAL
 
 JUST_UNDER_2_TO_32 = 4294966784.0  # keeps the estimate from ever being too large

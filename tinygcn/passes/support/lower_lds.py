@@ -4,19 +4,20 @@ LDS, the local data share, is 64 KiB that the groups on one compute unit divide 
 The more a kernel asks for, the fewer groups run at once, so it should ask only for its own.
 
     before                  after
-    lds a: i32[16]          ...
-    lds b: i32[8]           kernel k() group 64  !lds(b 0 a 32) {
-    lds unused: i32[999]    ...
-    kernel k() {
-      store b[0], 1
-      store a[0], 1
-      ret
-    }
+    lds a: i32[16]          lds a: i32[16]
+    lds b: i32[8]           lds b: i32[8]
+    lds unused: i32[999]    lds unused: i32[999]
+    kernel k() {            kernel k() group 64  !lds(b 0 a 32) {
+    entry:                  entry:
+      store b[0], 1           store b[0], 1
+      store a[0], 1           store a[0], 1
+      ret                     ret
+    }                       }
 
 That is easy after `inline`. Before it, a func is compiled once for all its callers, so an array
 that it names must have one address in every kernel, and every kernel pays for it.
 
-Expects: any program. Leaves: an `lds` mark on each kernel that needs LDS.
+Expects: any program. Leaves: each kernel's `lds`, from its arrays to their addresses.
 In LLVM: AMDGPULowerModuleLDS. It also packs by alignment, and can look addresses up in a table.
 """
 
@@ -27,14 +28,13 @@ from tinygcn.ir.program import Program
 
 
 def lower_lds(program: Program) -> None:
-    in_funcs = arrays_used(f for f in program.functions.values() if not f.group_size)
+    named_by_funcs = arrays_used(program.funcs)
     for kernel in program.kernels:
-        end, layout = 0, []
-        for array in dict.fromkeys([*in_funcs, *arrays_used([kernel])]):
-            layout.append(f"{array} {end}")
+        kernel.lds = {}
+        end = 0
+        for array in dict.fromkeys(named_by_funcs + arrays_used([kernel])):
+            kernel.lds[array] = end
             end += 4 * array.size
             if end > LDS_BYTES:
                 message = f"with '{array}', kernel '{kernel.name}' needs {end:,} bytes of LDS"
                 raise ProgramError(array.line, f"{message}; a group has {LDS_BYTES:,}")
-        if layout:
-            kernel.marks["lds"] = " ".join(layout)

@@ -1,62 +1,76 @@
-"""Splits each pointer into its array and an offset, and makes accesses count in bytes.
+"""Splits each pointer into its array and an index, and makes accesses count in bytes.
 
 A global address has 64 bits, and the vector unit adds 32 at a time. But an array holds fewer than
 2^28 elements, so the offset of any legal access fits in 32 bits, however far the pointer strayed
 on the way. Pointer arithmetic thus becomes plain i32 arithmetic, which other passes can fold,
 share and hoist, and the array's address stays in scalar registers.
 
-    before                  after
-    row = addr out[n]       row.index = add 0, n
-    store row[i], 7         index = add row.index, i
-                            offset = shl index, 2
-                            store out[offset bytes], 7
+In `kernel k(out: i32*, n: i32)`:
+
+    before                               after
+    entry:                               entry:
+      row = addr out[n]                    row.index = add 0, n
+      store row[3], 7  !space(global)      index = add row.index, 3
+      ret                                  offset = shl index, 2
+                                           store out[offset bytes], 7  !space(global)
+                                           ret
 
 Expects: SSA form, with address spaces. Leaves: no `addr`; every pointer is the start of an array.
 In LLVM: SeparateConstOffsetFromGEP, and address matching in AMDGPUISelDAGToDAG. LLVM may not
 assume small arrays, so it often needs the 64-bit sums.
 """
 
-from dataclasses import replace
-
-from tinygcn.ir.data import Function, Instruction, Value, Variable, constant
+from tinygcn.ir.data import Function, Instruction, Value, Variable, constant, is_pointer
 from tinygcn.ir.edit import Builder
 from tinygcn.ir.opcodes import ACCESSES
 from tinygcn.ir.ssa import build_ssa
 
-ZERO = constant(0)
+Indices = dict[Value, Variable]  # how far each derived pointer is from its array's start
 
 
 def lower_pointers(kernel: Function) -> None:
-    index: dict[Value, Variable] = {}  # how far each derived pointer is from its array's start
+    indices: Indices = {}
     for pointer, instruction in kernel.definitions().items():
-        if pointer.type.endswith("*") and instruction.op in ("addr", "phi", "select"):
-            index[pointer] = Variable(kernel.fresh(f"{pointer}.index"), "i32")
+        if is_pointer(pointer) and instruction.op in ("addr", "phi", "select"):
+            indices[pointer] = Variable(kernel.fresh(f"{pointer}.index"), "i32")
+
     for block in kernel.blocks:
         builder = Builder(kernel, block.terminator)
         for instruction in block.instructions:
-            builder.origin, operands = instruction, instruction.operands
-            if instruction.result in index:
-                builder.instructions.append(index_twin(instruction, index))
-                if instruction.op == "addr":
-                    instruction.op, instruction.operands = "copy", operands[:1]
-            elif instruction.op in ACCESSES:
-                start = index.get(operands[0])
-                if instruction.offset is None:
-                    total = builder.emit("add", start, operands[1], name="index") if start else None
-                    operands[1] = builder.emit("shl", total or operands[1], 2, name="offset")
-                    instruction.offset = 0
-                elif start:
-                    operands[1] = builder.emit("add", builder.emit("shl", start, 2), operands[1])
+            builder.origin = instruction
+            if instruction.result in indices:
+                builder.instructions.append(index_twin(instruction, indices))
+            if instruction.op == "addr":  # the pointer itself stays at the start
+                instruction.op = "copy"
+                del instruction.operands[1]
+            if instruction.op in ACCESSES:
+                count_in_bytes(builder, instruction, indices)
             builder.instructions.append(instruction)
         block.instructions = builder.instructions
-    if index:
+
+    if indices:
         build_ssa(kernel)  # drops the copies
 
 
-def index_twin(instruction: Instruction, index: dict[Value, Variable]) -> Instruction:
+def index_twin(instruction: Instruction, indices: Indices) -> Instruction:
     """The instruction that does to the indices what this one does to the pointers."""
     assert instruction.result
-    twin = replace(instruction, result=index[instruction.result], marks={})
-    twin.op, twin.labels = "add" if twin.op == "addr" else twin.op, list(twin.labels)
-    twin.operands = [index.get(v, ZERO) if v.type.endswith("*") else v for v in twin.operands]
-    return twin
+    operands = []
+    for operand in instruction.operands:
+        operands.append(indices.get(operand, constant(0)) if is_pointer(operand) else operand)
+
+    op = "add" if instruction.op == "addr" else instruction.op
+    index = indices[instruction.result]
+    return Instruction(op, index, operands, list(instruction.labels), instruction.line)
+
+
+def count_in_bytes(builder: Builder, access: Instruction, indices: Indices) -> None:
+    pointer, index = access.operands[:2]
+    if access.offset is None:
+        if pointer in indices:
+            index = builder.emit("add", indices[pointer], index, name="index")
+        access.operands[1] = builder.emit("shl", index, 2, name="offset")
+        access.offset = 0
+    elif pointer in indices:  # it was written in bytes, but through a derived pointer
+        start = builder.emit("shl", indices[pointer], 2, name="offset")
+        access.operands[1] = builder.emit("add", start, index, name="offset")

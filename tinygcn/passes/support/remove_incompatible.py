@@ -4,12 +4,14 @@ A library may hold a fast func for new chips beside a plain one for old chips. i
 instruction for the fast one, even if it is never called. On gfx803:
 
     before                        after
-    func fast(a: i32) -> i32 {    func fast(a: i32) -> i32  !removed(dot4 on line 2)
-      d = dot4 a, a, 0            kernel k() group 64 {
-      ret d                       entry:
-    }                               d = call fast(7)
-    kernel k() {                    ret
-      d = call fast(7)            }
+    func fast(a: i32) -> i32 {    func fast(a: i32) -> i32  !removed(dot4 on line 3)
+    entry:                        kernel k() group 64 {
+      d = dot4 a, a, 0            entry:
+      ret d                         d = call fast(7)
+    }                               ret
+    kernel k() {                  }
+    entry:
+      d = call fast(7)
       ret
     }
 
@@ -22,20 +24,34 @@ stays a call, which resolve_features reports.
 
 from tinygcn.errors import ProgramError
 from tinygcn.ir.calls import arrays_used, reached_from
+from tinygcn.ir.data import Function
 from tinygcn.ir.program import Program
 
 
 def remove_incompatible(program: Program) -> None:
-    for function in program.functions.values():
-        lacking = [i for i in function.instructions() if i.op == "dot4"]
-        if not lacking or program.target.has_dot:
-            continue
-        if function.group_size:
-            message = f"{program.target.name} has no dot4: move it to a func, called under has_dot"
-            raise ProgramError(lacking[0].line, f"in kernel '{function.name}', {message}")
-        function.blocks = []
-        function.marks["removed"] = f"dot4 on line {lacking[0].line}"
+    if not program.target.has_dot:
+        for function in program.functions.values():
+            remove_if_it_needs_dot(function)
+
     reached = set(reached_from(program.kernels, program))
-    program.functions = {name: f for name, f in program.functions.items() if f in reached}
-    if "lower_lds" not in program.history:  # else they have addresses already
-        program.arrays = {array.name: array for array in arrays_used(program.functions.values())}
+    for func in program.funcs:
+        if func not in reached:
+            del program.functions[func.name]
+
+    used = set(arrays_used(program.functions.values()))
+    for kernel in program.kernels:
+        used.update(kernel.lds)  # if lower_lds has run already
+    for array in list(program.arrays.values()):
+        if array not in used:
+            del program.arrays[array.name]
+
+
+def remove_if_it_needs_dot(function: Function) -> None:
+    lines = [each.line for each in function.instructions() if each.op == "dot4"]
+    if not lines:
+        return
+    if function.group_size:
+        message = f"{function.target.name} has no dot4: move it to a func, called under has_dot"
+        raise ProgramError(lines[0], f"in kernel '{function.name}', {message}")
+    function.blocks = []
+    function.removed = f"dot4 on line {lines[0]}"

@@ -1,15 +1,18 @@
 """Answers `has_dot`, folds the branches on it, and reports a call that the target cannot make.
 
 Whether a program is accepted must not depend on the optimizer, so this much folding is done even
-at -O0. On gfx803:
+at -O0. On gfx803, in `kernel k(out: i32*)`:
 
     before                      after
+    entry:                      entry:
       fast = has_dot              br plain
       br fast, native, plain    plain:
-    native:                       store out[i], 0
+    native:                       store out[0], 2
+      store out[0], 1             ret
       ret
     plain:
-      store out[i], 0
+      store out[0], 2
+      ret
 
 Expects: kernels in SSA form, after inlining. Leaves: no `has_dot`, no call and no declaration.
 In LLVM: constant folding of target queries. There, a surviving call is not reported.
@@ -17,20 +20,22 @@ In LLVM: constant folding of target queries. There, a surviving call is not repo
 
 from tinygcn.errors import ProgramError
 from tinygcn.ir.calls import calls
-from tinygcn.ir.data import Instruction, Value, constant
-from tinygcn.ir.edit import Builder, simplify
+from tinygcn.ir.data import FALSE, TRUE, Instruction, Value, constant
+from tinygcn.ir.edit import Builder
 from tinygcn.ir.program import Program
+from tinygcn.ir.simplify import simplify
 
 
 def resolve_features(program: Program) -> None:
     for kernel in program.kernels:
         simplify(kernel, known_bool)
-        for call in calls(kernel):
-            reason = program.functions[call.callee].marks.get("removed")
+        for call in calls(kernel):  # inline has left only calls of removed funcs
+            lacking = program.functions[call.callee].removed
             raise ProgramError(
                 call.line,
-                f"this call to '{call.callee}' can be reached, but '{call.callee}' holds {reason}, "
-                f"which {program.target.name} lacks; call it only where has_dot is true",
+                f"this call to '{call.callee}' can be reached, but '{call.callee}' holds "
+                f"{lacking}, which {program.target.name} lacks; "
+                "call it only where has_dot is true",
             )
     program.functions = {kernel.name: kernel for kernel in program.kernels}
 
@@ -38,6 +43,8 @@ def resolve_features(program: Program) -> None:
 def known_bool(instruction: Instruction, builder: Builder) -> Value | None:
     if instruction.op == "has_dot":
         return constant(builder.function.target.has_dot)
-    if instruction.op == "not" and instruction.operands[0] in (constant(True), constant(False)):
-        return constant(instruction.operands[0] == constant(False))
+    if instruction.op == "not" and instruction.operands == [TRUE]:
+        return FALSE
+    if instruction.op == "not" and instruction.operands == [FALSE]:
+        return TRUE
     return None

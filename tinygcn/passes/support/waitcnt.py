@@ -1,60 +1,148 @@
-"""Waits for each load before its register is touched.
+"""Waits for each load before its register is touched, and for no more than that.
 
 A load returns at once and fills its register later. The hardware does not check: an instruction
-that comes too early sees stale data. It only counts what is under way, vector memory in `vmcnt`
-and LDS and scalar loads in `lgkmcnt`, and `s_waitcnt` stalls until a counter has fallen.
+that comes too early sees stale data. It only counts what is under way, and `s_waitcnt vmcnt(N)`
+stalls until that counter has fallen to N.
 
-    before                        after
-    flat_load_dword v2, v[0:1]    flat_load_dword v2, v[0:1]
-    flat_load_dword v3, v[4:5]    flat_load_dword v3, v[4:5]
-    v_mov_b32 v6, 0               v_mov_b32 v6, 0
-    v_xor_b32 v2, v2, v3          s_waitcnt vmcnt(0)
-                                  v_xor_b32 v2, v2, v3
+    counter   counts                             which finish
+    vmcnt     global and scratch loads, stores   in the order of their issue
+    lgkmcnt   LDS accesses                       in the order of their issue
+              and scalar loads                   in any order
 
-A barrier waits for no memory by itself, so stores must finish before it too.
+So to wait for an access that finishes in order, let N be its *age*: how many of its kind have been
+issued after it. Those can stay under way. A scalar load always needs N = 0.
+
+    before
+    entry:
+      buffer_load_dword v1, off, s[0:3], 0
+      buffer_load_dword v2, off, s[0:3], 0 offset:4
+      v_not_b32 v1, v1
+      v_xor_b32 v1, v1, v2
+      s_endpgm
+
+    after
+    entry:
+      buffer_load_dword v1, off, s[0:3], 0
+      buffer_load_dword v2, off, s[0:3], 0 offset:4
+      s_waitcnt vmcnt(1)
+      v_not_b32 v1, v1
+      s_waitcnt vmcnt(0)
+      v_xor_b32 v1, v1, v2
+      s_endpgm
+
+Loads cross blocks, so ages are found by dataflow (gcn/ages.py). A flat access counts in lgkmcnt as
+well. Ours never reach LDS, so vmcnt alone tells when they finish.
 
 Expects: physical registers. Leaves: an `s_waitcnt` wherever some path of the wave needs one.
-In LLVM: SIInsertWaitcnts. It also waits for counts above zero, to let younger loads stay under
-way. We always wait for zero: one wait then covers a whole batch of loads.
+In LLVM: SIInsertWaitcnts. It keeps a score for each register, where we keep an age.
 """
 
-from tinygcn.gcn.flow import loop_depths, rewrite_forward
-from tinygcn.gcn.machine import MachineBlock, MachineInstruction, MachineKernel, Register
-from tinygcn.gcn.opcodes import COUNTERS
+from typing import NamedTuple
 
-Pending = tuple[str, Register | None]  # a counter, and a register it will fill; None for a store
+from tinygcn.gcn.ages import rewrite_with_ages
+from tinygcn.gcn.flow import wave_graph
+from tinygcn.gcn.machine import MachineBlock, MachineInstruction, MachineKernel, Register, parts_of
+from tinygcn.gcn.opcodes import VECTOR_MEMORY
+
+KINDS = {**dict.fromkeys(VECTOR_MEMORY, "vector"), "ds": "lds", "smem": "scalar"}  # by form
+COUNTER = {"vector": "vmcnt", "lds": "lgkmcnt", "scalar": "lgkmcnt"}
+MAX_COUNT = 14  # gfx803's fields end at 15, which means "do not wait"
+
+
+class Pending(NamedTuple):
+    """An access that may still be under way."""
+
+    kind: str
+    register: Register | None  # a 32-bit register that it will fill; None for a store
+
+    def __repr__(self) -> str:
+        return f"{self.kind} load of {self.register}" if self.register else f"{self.kind} store"
+
+
+Ages = dict[Pending, int]
+Counts = dict[str, int]  # for each counter, what it must fall to
 
 
 def waitcnt(kernel: MachineKernel) -> None:
-    depth = loop_depths(kernel)
-    preheaders = {a for a, b in zip(kernel.blocks, kernel.blocks[1:]) if depth[b] > depth[a]}
+    used_in_loop = registers_of_loops(kernel)
 
-    def add_waits(block: MachineBlock, pending: set[Pending]) -> list[MachineInstruction]:
-        result: list[MachineInstruction] = []
+    def add_waits(block: MachineBlock, ages: Ages) -> list[MachineInstruction]:
+        code = []
         for instruction in block.instructions:
-            if instruction.op == "s_barrier":
-                wait(result, pending, {counter for counter, _ in pending})
-            elif pending:
-                loading = {register for _, register in pending if register}
-                touched = [p for r in instruction.reads + instruction.writes for p in r.parts()]
-                # A store could overtake an earlier scalar load of the same address.
-                is_store = instruction.form in ("flat", "global") and "load" not in instruction.op
-                overtakes = is_store and any(register.file == "s" for register in loading)
-                if overtakes or not loading.isdisjoint(touched):
-                    wait(result, pending, {counter for counter, register in pending if register})
-            result.append(instruction)
-            if counter := COUNTERS.get(instruction.form):
-                filled = [part for register in instruction.writes for part in register.parts()]
-                pending.update([(counter, part) for part in filled] or [(counter, None)])
-        if block in preheaders and block.body_size == len(block.instructions):
-            # Better once here than in every iteration.
-            wait(result, pending, {counter for counter, register in pending if register})
-        return result
+            code += wait(must_finish(instruction, ages), ages, instruction.line)
+            code.append(instruction)
+            note_issue(instruction, ages)
 
-    rewrite_forward(kernel, add_waits)
+        if block in used_in_loop:  # better once here than in every iteration
+            loads = [each for each in ages if each.register in used_in_loop[block]]
+            code += wait(loads, ages, line=0)
+        return code
+
+    rewrite_with_ages(kernel, add_waits)
 
 
-def wait(result: list[MachineInstruction], pending: set[Pending], counters: set[str]) -> None:
-    if counters:
-        result.append(MachineInstruction("s_waitcnt", [], dict.fromkeys(sorted(counters), 0)))
-        pending -= {each for each in pending if each[0] in counters}
+def must_finish(instruction: MachineInstruction, ages: Ages) -> list[Pending]:
+    if instruction.op == "s_barrier":  # it waits for the other waves, but for no memory
+        return list(ages)
+
+    touched = parts_of(instruction.registers)
+    awaited = [each for each in ages if each.register in touched]
+
+    # A store could overtake an earlier scalar load of the same address.
+    if instruction.form in ("flat", "global") and "load" not in instruction.op:
+        awaited += [each for each in ages if each.kind == "scalar"]
+    return awaited
+
+
+def wait(awaited: list[Pending], ages: Ages, line: int) -> list[MachineInstruction]:
+    """The instruction that waits for these accesses, if any. Forget all that it waits for."""
+    if not awaited:
+        return []
+    counts: Counts = {}
+    for each in awaited:
+        counter = COUNTER[each.kind]
+        counts[counter] = min(counts.get(counter, MAX_COUNT), ages[each])
+
+    for each, age in list(ages.items()):
+        counter = COUNTER[each.kind]
+        if counter in counts and age >= counts[counter]:
+            del ages[each]
+    return [MachineInstruction("s_waitcnt", [], dict(sorted(counts.items())), line)]
+
+
+def note_issue(instruction: MachineInstruction, ages: Ages) -> None:
+    kind = KINDS.get(instruction.form)
+    if not kind:
+        return
+    if kind != "scalar":  # a later scalar load tells nothing of an earlier one, which stays at 0
+        for each in ages:
+            if each.kind == kind:
+                ages[each] += 1
+
+    filled = parts_of(instruction.writes)
+    for register in filled:
+        ages[Pending(kind, register)] = 0
+    if not filled:
+        ages[Pending(kind, None)] = 0
+
+
+def registers_of_loops(kernel: MachineKernel) -> dict[MachineBlock, set[Register]]:
+    """For each block that falls into a loop, the 32-bit registers that the loop names."""
+    position = {block: number for number, block in enumerate(kernel.blocks)}
+    named = {}
+    for block in kernel.blocks:
+        named[block] = set[Register]()
+        for instruction in block.instructions:
+            named[block].update(parts_of(instruction.registers))
+
+    result = {}
+    for latch, successors in wave_graph(kernel).items():
+        for header in successors:
+            start, end = position[header], position[latch]
+            if not 0 < start <= end:
+                continue
+            preheader = kernel.blocks[start - 1]
+            if preheader.body_size == len(preheader.instructions):
+                body = kernel.blocks[start : end + 1]
+                result[preheader] = set[Register]().union(*(named[block] for block in body))
+    return result

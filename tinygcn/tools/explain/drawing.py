@@ -16,7 +16,7 @@ from string import Template
 from tinygcn.gcn.flow import lane_graph, wave_graph
 from tinygcn.gcn.machine import MachineKernel
 from tinygcn.gcn.opcodes import PSEUDO_BRANCHES
-from tinygcn.graph import depth_first
+from tinygcn.graph import reverse_postorder
 from tinygcn.ir.data import Function
 
 MAX_BLOCKS = 150
@@ -66,7 +66,7 @@ def route_edges(graph: dict[str, list[str]]) -> tuple[dict[str, Place], Routes]:
     """Put each block one row below the lowest of those that lead forward to it."""
     blocks: dict[str, Place] = {}
     row: dict[str, int] = defaultdict(int)
-    for name in depth_first(graph):
+    for name in reverse_postorder(graph):
         blocks[name] = row[name], name
         row.update({end: max(row[end], row[name] + 1) for end in graph[name]})
     routes = {}

@@ -10,7 +10,7 @@ from string import Template
 from typing import Any
 
 from tinygcn.gcn.flow import live_ranges
-from tinygcn.gcn.machine import SPECIAL_NAMES, Register
+from tinygcn.gcn.machine import SPECIAL_NAMES
 from tinygcn.gcn.target import MAX_VGPRS, occupancy, resources, waves_in
 from tinygcn.ir.data import Function
 from tinygcn.ir.program import Launch, Program
@@ -115,9 +115,11 @@ def machine_code(program: Program, source: Program, name: str) -> Facts:
             code.append({"label": label, "text": text, "line": each.line, "name": each.name})
     facts: Facts = {"code": code, "ranges": {}}
     for file in "" if source.assembly else "vs":
-        for number, bounds in sorted(live_ranges(program.machine[name], file).items()):
-            if (register := Register(file, number)) not in SPECIAL_NAMES:
-                facts["ranges"].setdefault(file, {})[str(register)] = bounds
+        for register, live in live_ranges(program.machine[name], file).items():
+            if register not in SPECIAL_NAMES:
+                facts["ranges"].setdefault(file, {})[str(register)] = [
+                    time for segment in live for time in segment
+                ]
     if "next_free_vgpr" in kernel.descriptor:
         used = facts["used"] = resources(kernel.descriptor, kernel.group_size)
         others = used["sgprs"], used["lds"], kernel.group_size

@@ -1,0 +1,56 @@
+"""What the structurizer decides about a block. isel hands it on, and control_flow carries it out.
+
+To *park* lanes is to switch them off, and note them in a mask that belongs to the block that they
+are bound for. They wait until the wave comes to that block, and there they *rejoin*.
+"""
+
+from dataclasses import dataclass, field
+from typing import Generic, Literal, TypeVar
+
+AnyBlock = TypeVar("AnyBlock")  # a Block, or after isel a MachineBlock
+
+
+@dataclass(eq=False)
+class Plan(Generic[AnyBlock]):
+    # The block in which this one nests. Every lane that comes here has been there.
+    parent: AnyBlock | None = None
+    depth: int = 0  # how many ifs and loops hold it; that indents the listing
+
+    # Can lanes be parked for this block? If so it has a mask, prepared at the end of the parent.
+    # "some": the mask starts empty, and lanes are added to it as they park.
+    # "all": every lane of the parent will come, so the mask is just the parent's exec.
+    waits: Literal["", "some", "all"] = ""
+    if_empty: AnyBlock | None = None  # where the wave skips to, if no lane has come here
+
+    # The targets of its branch for which lanes park, and where the wave goes if that leaves none.
+    parks: list[AnyBlock] = field(default_factory=list)
+    then: AnyBlock | None = None
+
+    def label_marks(self) -> dict[str, str]:
+        """What a listing shows beside the block's label."""
+        marks = {}
+        if self.parent is not None:
+            marks["depth"] = str(self.depth)
+            marks["parent"] = repr(self.parent)
+        if self.waits:
+            marks["waits"] = self.waits
+        if self.if_empty is not None:
+            marks["if_empty"] = repr(self.if_empty)
+        return marks
+
+    def branch_marks(self) -> dict[str, str]:
+        """What a listing shows beside the block's branch."""
+        if not self.parks:
+            return {}
+        return {"parks": " ".join(map(repr, self.parks)), "then": repr(self.then)}
+
+    def __repr__(self) -> str:
+        return f"<waits: {self.waits or 'no'}, parks: {self.parks}>"
+
+    def __str__(self) -> str:
+        return marks_text(self.label_marks() | self.branch_marks()).strip()
+
+
+def marks_text(marks: dict[str, str]) -> str:
+    """How a listing shows what passes have found out: `!key(note)`."""
+    return "".join(f"  !{key}({note})" for key, note in marks.items() if note)
