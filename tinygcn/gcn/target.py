@@ -1,4 +1,9 @@
-"""The two chips, and how many waves fit on them."""
+"""The two chips, and how many waves fit on them.
+
+A *compute unit* has four SIMDs, which share its LDS. A wave keeps its registers from start to end,
+so the more it asks for, the fewer waves are *resident* at once. *Occupancy* is their number on one
+SIMD. While one waits for memory another can run, so more waves hide more latency.
+"""
 
 from dataclasses import dataclass
 
@@ -9,6 +14,16 @@ MAX_VGPRS = 256
 MAX_SGPRS = 104  # s0 to s101, and the two halves of vcc
 LDS_BYTES = 65536
 SCRATCH_BYTES = 131056  # for each lane
+
+SIMDS = 4
+MAX_WAVES = 10  # on a SIMD
+SGPRS_IN_A_SIMD = 800
+BARRIERS = 16  # a group needs one if it has several waves
+
+# Each resource is given out in multiples of its granule.
+VGPR_GRANULE = 4
+SGPR_GRANULE = 16
+LDS_GRANULE = 512
 
 
 @dataclass(frozen=True)
@@ -29,19 +44,58 @@ def waves_in(group_size: int) -> int:
     return round_up(group_size, WAVE_SIZE) // WAVE_SIZE
 
 
-def occupancy(vgprs: int, sgprs: int, lds_bytes: int, group_size: int) -> int:
-    """How many waves a SIMD can hold at once: more waves hide more memory latency."""
-    by_vgprs = MAX_VGPRS // round_up(max(vgprs, 1), 4)
-    by_sgprs = 10 - sum(sgprs > step for step in (80, 88, 100))
+def groups_allowed(vgprs: int, sgprs: int, lds_bytes: int, group_size: int) -> dict[str, int]:
+    """How many groups each resource of a compute unit has room for. `sgprs` includes vcc."""
     waves = waves_in(group_size)
-    groups = min(LDS_BYTES // max(lds_bytes, 1), 40 // waves, 16 if waves > 1 else 40)
-    return min(by_vgprs, by_sgprs, round_up(groups * waves, 4) // 4)
+    waves_by_vgprs = MAX_VGPRS // round_up(max(vgprs, 1), VGPR_GRANULE)
+    waves_by_sgprs = SGPRS_IN_A_SIMD // round_up(max(sgprs, 1), SGPR_GRANULE)
+
+    allowed = {"wave slots": SIMDS * MAX_WAVES // waves}
+    if waves > 1:
+        allowed["barriers"] = BARRIERS
+    allowed["VGPRs"] = SIMDS * waves_by_vgprs // waves
+    allowed["SGPRs"] = SIMDS * waves_by_sgprs // waves
+    if lds_bytes:
+        allowed["LDS"] = LDS_BYTES // round_up(lds_bytes, LDS_GRANULE)
+    return allowed
+
+
+def resident_groups(vgprs: int, sgprs: int, lds_bytes: int, group_size: int) -> int:
+    """How many groups a compute unit holds at once."""
+    allowed = groups_allowed(vgprs, sgprs, lds_bytes, group_size)
+    return min(allowed.values())
+
+
+def limiting_resource(vgprs: int, sgprs: int, lds_bytes: int, group_size: int) -> str:
+    """What runs out first. On a tie it is the hardware's own limit, which no code can raise."""
+    allowed = groups_allowed(vgprs, sgprs, lds_bytes, group_size)
+    return min(allowed, key=lambda resource: allowed[resource])
+
+
+def occupancy(vgprs: int, sgprs: int, lds_bytes: int, group_size: int) -> int:
+    """How many waves the fullest SIMD holds at once."""
+    groups = resident_groups(vgprs, sgprs, lds_bytes, group_size)
+    waves = groups * waves_in(group_size)
+    return round_up(waves, SIMDS) // SIMDS
+
+
+def demands(descriptor: dict[str, int]) -> tuple[int, int, int]:
+    """The VGPRs, SGPRs and bytes of LDS that a descriptor asks for."""
+    vgprs = descriptor.get("next_free_vgpr", 0)
+    sgprs = descriptor.get("next_free_sgpr", 0)
+    if descriptor.get("reserve_vcc", 1):
+        sgprs += 2
+    return vgprs, sgprs, descriptor.get("group_segment_fixed_size", 0)
 
 
 def resources(descriptor: dict[str, int], group_size: int) -> dict[str, int]:
-    """What a kernel with this descriptor takes from the chip."""
-    vgprs = descriptor.get("next_free_vgpr", 0)
-    sgprs = descriptor.get("next_free_sgpr", 0) + 2 * descriptor.get("reserve_vcc", 1)
-    lds, scratch = (descriptor.get(f"{k}_segment_fixed_size", 0) for k in ("group", "private"))
-    waves = occupancy(vgprs, sgprs, lds, group_size)
-    return {"vgprs": vgprs, "sgprs": sgprs, "lds": lds, "scratch": scratch, "occupancy": waves}
+    """What a kernel with this descriptor takes from the chip, and how much of it then fits."""
+    vgprs, sgprs, lds_bytes = demands(descriptor)
+    return {
+        "vgprs": vgprs,
+        "sgprs": sgprs,
+        "lds": lds_bytes,
+        "scratch": descriptor.get("private_segment_fixed_size", 0),
+        "occupancy": occupancy(vgprs, sgprs, lds_bytes, group_size),
+        "groups": resident_groups(vgprs, sgprs, lds_bytes, group_size),
+    }

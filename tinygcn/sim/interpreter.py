@@ -188,7 +188,7 @@ def run_function(frame: Frame) -> Generator[Frame | tuple[Instruction, Place], N
         frame.lanes = sorted(frame.waiting.pop(block))
         group.steps += len(block.instructions)
         if group.steps > group.options.max_steps:
-            raise too_many_steps(block.terminator.line, group.options)
+            raise too_many_steps(block.terminator.line, group.options.max_steps)
         if (loop := loops.innermost.get(block)) and loop.header is block:
             frame.iterations[loop] = frame.iterations.get(loop, 0) + 1
         for instruction in block.instructions:

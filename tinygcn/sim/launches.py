@@ -1,15 +1,20 @@
 """What goes into a launch and what comes out, for the interpreter and the simulator alike."""
 
+from __future__ import annotations
+
 import math
 import random
 from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tinygcn.errors import ProgramError
 from tinygcn.ir.program import Argument, Launch
 from tinygcn.numeric import signed
+
+if TYPE_CHECKING:
+    from tinygcn.sim.timing import Timing
 
 MAX_STEPS = 250_000  # instructions that one group may run, counted once a wave
 MAX_BUFFER_ELEMENTS = 2**22  # in all the buffers of a launch
@@ -24,6 +29,7 @@ class Options:
     progress: Callable[[str], None] = lambda status: None  # told as each group starts
     # The order in which the interpreter takes groups, waves, lanes and the sides of a branch.
     reorder: Callable[[Iterable[Any]], list[Any]] = list
+    count_cycles: bool = True  # whoever wants only the results can save the time
 
 
 @dataclass
@@ -34,55 +40,77 @@ class Result:
     instructions: int = 0  # run or issued, counted once a wave
     lane_utilization: float | None = None  # None from the interpreter
 
+    # For one group, by the model of timing.py. None until the code has its registers and waits.
+    cycles_alone: float | None = None
+    cycles_full: float | None = None
+    timing: Timing | None = field(default=None, repr=False, compare=False)  # how they came about
+
     def to_json(self) -> dict[str, Any]:
         buffers = {name: list(map(printable, data)) for name, data in self.buffers.items()}
-        result: dict[str, Any] = {"kernel": self.kernel, "buffers": buffers}
-        result["messages"] = self.messages
+        fields: dict[str, Any] = {
+            "kernel": self.kernel,
+            "buffers": buffers,
+            "messages": self.messages,
+        }
         if self.lane_utilization is not None:
-            result["instructions"] = self.instructions
-            result["lane_utilization"] = round(self.lane_utilization, 4)
-        return result
+            fields["instructions"] = self.instructions
+            fields["lane_utilization"] = round(self.lane_utilization, 4)
+        if self.cycles_alone is not None and self.cycles_full is not None:
+            fields["cycles_alone"] = round(self.cycles_alone, 1)
+            fields["cycles_full"] = round(self.cycles_full, 1)
+        return fields
 
 
 def printable(value: Any) -> Any:
     """A value as JSON can hold it. Nine digits tell any two f32 apart."""
     if not isinstance(value, float):
         return value
-    return float(f"{value:.9g}") if math.isfinite(value) else str(value)
+    if not math.isfinite(value):
+        return str(value)
+    return float(f"{value:.9g}")
 
 
 def check_size(launch: Launch, group_size: int) -> None:
-    if sum(argument.size for argument in launch.arguments) > MAX_BUFFER_ELEMENTS:
+    elements = sum(argument.size for argument in launch.arguments)
+    if elements > MAX_BUFFER_ELEMENTS:
         limit = f"{MAX_BUFFER_ELEMENTS:,} elements"
         raise ProgramError(launch.line, f"to be run here, a launch's buffers hold at most {limit}")
     if launch.groups * group_size > MAX_LANES:
         raise ProgramError(launch.line, f"to be run here, a launch has at most {MAX_LANES:,} lanes")
 
 
-def initial_values(argument: Argument) -> "array[Any]":
+def initial_values(argument: Argument) -> array[Any]:
     """A buffer's elements before the launch, or a scalar's one value."""
-    numbers = argument.numbers
+    type_code = "f" if argument.type.startswith("f32") else "i"
     if argument.kind == "zeros":
-        numbers = [0] * argument.size
-    elif argument.kind == "range":
-        numbers = list(range(argument.size))
-    elif argument.kind == "random":
-        generator, (low, high) = random.Random(argument.name), numbers
-        numbers = [low + (high - low) * generator.random() for _ in range(argument.size)]
-    if argument.type.startswith("f32"):
-        return array("f", numbers)
-    return array("i", [signed(math.floor(number)) for number in numbers])
+        return array(type_code, [0]) * argument.size
+    if argument.kind == "range":
+        return array(type_code, range(argument.size))
+
+    numbers: Iterable[float] = argument.numbers
+    if argument.kind == "random":
+        generator = random.Random(argument.name)
+        low, high = argument.numbers
+        numbers = (low + (high - low) * generator.random() for _ in range(argument.size))
+    if type_code == "i":
+        numbers = (signed(math.floor(number)) for number in numbers)
+    return array(type_code, numbers)
 
 
 def name_lanes(lanes: list[int]) -> str:
     """For a message: `lane 3`, or `lanes 0-15, 20`."""
     lanes = sorted(lanes)
+    if len(lanes) == 1:
+        return f"lane {lanes[0]}"
+
     firsts = [lane for lane in lanes if lane - 1 not in lanes]
     lasts = [lane for lane in lanes if lane + 1 not in lanes]
-    runs = [f"{first}-{last}" if last > first else str(first) for first, last in zip(firsts, lasts)]
-    return ("lanes " if len(lanes) > 1 else "lane ") + ", ".join(runs)
+    runs = []
+    for first, last in zip(firsts, lasts):
+        runs.append(str(first) if first == last else f"{first}-{last}")
+    return "lanes " + ", ".join(runs)
 
 
-def too_many_steps(line: int, options: Options) -> ProgramError:
-    running = f"a group is still running after {options.max_steps:,} instructions"
+def too_many_steps(line: int, limit: int) -> ProgramError:
+    running = f"a group is still running after {limit:,} steps"
     return ProgramError(line, f"{running}: is this loop endless? (--max-steps raises the limit)")

@@ -1,18 +1,21 @@
-"""What changes an opcode's arithmetic: its modifiers, and the descriptor's mode for denormals.
+"""What changes an opcode's arithmetic: its modifiers, and the descriptor's modes for floats.
 
 LLVM's code negates a source or takes its magnitude in passing (`-v1`, `|v1|`), and keeps a result
 within bounds (`clamp`). Ours does none of this, so its arithmetic is the opcode table's own.
 """
 
+import math
 from typing import Any
 
 from tinygcn.gcn.machine import MachineInstruction
 from tinygcn.gcn.opcodes import OPCODES
+from tinygcn.gcn.tables.bits import float_class
 from tinygcn.gcn.tables.row import Compute
-from tinygcn.numeric import SIGN, WORD, flush, signed
+from tinygcn.numeric import SIGN, WORD, bits_float, flush, signed
 
 KEEP_DENORMALS = 3  # a value of the descriptor's float_denorm_mode_32
 HALF_WORD = 0xFFFF
+FLOAT_MIN_MAX = ("v_min_f32", "v_max_f32", "v_min3_f32", "v_max3_f32")
 
 
 def arithmetic(instruction: MachineInstruction, descriptor: dict[str, int]) -> Compute:
@@ -64,3 +67,25 @@ def clamp(value: Any, kind: str) -> Any:
         return min(value, 1.0) if value > 0 else 0.0
     largest = HALF_WORD if kind == "h" else WORD
     return max(0, min(value, largest))
+
+
+def sees_signalling_nans(instruction: MachineInstruction, descriptor: dict[str, int]) -> bool:
+    """Min and max ignore a NaN. In IEEE mode, the default, they ignore only a quiet one."""
+    return instruction.op in FLOAT_MIN_MAX and descriptor.get("ieee_mode", 1) == 1
+
+
+def with_signalling_nans(min_or_max: Compute) -> Compute:
+    """Min or max in IEEE mode. It takes bits, as a NaN turns quiet when Python reads it."""
+
+    def compute(*words: int) -> Any:
+        values = [bits_float(word) for word in words]
+        signals = [float_class(word) == 0 for word in words]
+
+        # The first two meet first. If that gives a quiet NaN, a third value beats it.
+        if signals[0] or signals[1]:
+            values[0] = values[1] = math.nan
+        if any(signals[2:]):
+            return math.nan
+        return min_or_max(*values)
+
+    return compute

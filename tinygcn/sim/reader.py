@@ -6,6 +6,7 @@ from tinygcn.errors import ProgramError, unknown
 from tinygcn.gcn.machine import (
     FIRST_VIRTUAL,
     SPECIAL_NAMES,
+    VCC,
     MachineBlock,
     MachineInstruction,
     MachineKernel,
@@ -16,12 +17,21 @@ from tinygcn.gcn.opcodes import OPCODES, exists, spelling
 from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS, Target
 from tinygcn.numeric import WORD, float_bits
 
-LABEL = re.compile(r"([\w.$]+):(.*)")
-MARK = re.compile(r"!(\w+)\(([^)]*)\)")
-ORIGIN = re.compile(r"; line (\d{1,9})(?:: (\S+)(?: \((\S+)\))?)?$")
-MODIFIER = re.compile(r"\b(offset[01]?|vmcnt|lgkmcnt|expcnt)[:(](-?\w+)\)?|\b(?:offen|glc|slc)\b")
+COMMENT = re.compile(r";|#|//")
+LABEL = re.compile(r"(?P<name>[\w.$]+):(?P<rest>.*)")
+MARK = re.compile(r"!\w+\([^)]*\)")
+# `; line 14: x (f32)`, in which the type, or both the name and the type, may be missing.
+ORIGIN = re.compile(r"; line (?P<line>\d{1,9})(?:: (?P<name>\S+)(?: \((?P<type>\S+)\))?)?$")
+# `offset:16` or `vmcnt(0)`.
+FIELD = re.compile(r"\b(offset[01]?|vmcnt|lgkmcnt|expcnt)[:(](-?\w+)\)?")
+FLAG = re.compile(r"\b(?:offen|glc|slc|clamp)\b")
+# `-v1`, `|v1|` or `-|v1|`.
+SIGN_CHANGE = re.compile(r"(?P<neg>-?)(?P<abs>\|?)(?P<register>[%a-z][^|]*)\|?")
+# `v1`, `s[4:5]` or `%v1`.
 REGISTER = re.compile(r"(%?)([sv])(?:(\d{1,7})|\[(\d{1,7}):(\d{1,7})\])")
-SPECIAL = {name: register for register, name in SPECIAL_NAMES.items()}
+FLOAT = re.compile(r"-?\d+\.\d+")
+INTEGER = re.compile(r"-?(0|[1-9]\d{0,9}|0x[\da-fA-F]{1,8})")
+SPECIAL_REGISTERS = {name: register for register, name in SPECIAL_NAMES.items()}
 
 
 def read_kernels(
@@ -31,88 +41,161 @@ def read_kernels(
 
     An instruction's line is its place in `lines`, or with `follow_origins` what its comment says.
     """
-    names = {spelling(op, target): op for op in reversed(OPCODES) if exists(op, target)}
+    ops = ops_by_spelling(target)
     kernels: dict[str, MachineKernel] = {}
-    kernel = described = None
+    kernel = None  # the one whose code we are in
+    described = None  # the one whose descriptor we are in
+
     for number, line in enumerate(lines, 1):
-        text = re.split(r";|#|//", line, maxsplit=1)[0].strip()
-        word, rest = [*text.split(maxsplit=1), "", ""][:2]
-        if word == ".amdgpu_metadata":
+        text = COMMENT.split(line, maxsplit=1)[0].strip()
+        if not text:
+            continue
+        word = text.split()[0]
+        rest = text.removeprefix(word).strip()
+        label = read_label(text, number)
+
+        if label and kernel:
+            kernel.blocks.append(MachineBlock(label))
+        elif label in group_sizes:
+            kernel = MachineKernel(label, target, group_sizes[label])
+            kernels[label] = kernel
+        elif word == ".amdgpu_metadata":
             break
-        if label := LABEL.match(text):
-            if kernel:
-                kernel.blocks.append(MachineBlock(label[1]))
-            elif label[1] in group_sizes:
-                kernel = kernels[label[1]] = MachineKernel(label[1], target, group_sizes[label[1]])
-            if MARK.sub("", label[2]).strip():
-                raise ProgramError(number, "a label must stand on a line of its own")
         elif word == ".amdgcn_target" and f"--{target.name}" not in rest:
-            raise ProgramError(
-                number, f"this is not {target.name} code: see --target, and llc's -mcpu"
-            )
+            message = f"this is not {target.name} code: see --target, and llc's -mcpu"
+            raise ProgramError(number, message)
         elif word == ".amdhsa_kernel":
-            kernel, described = None, kernels.get(rest)
+            kernel = None
+            described = kernels.get(rest)
         elif word.startswith(".amdhsa_") and described:
-            described.descriptor[word.removeprefix(".amdhsa_")] = read_integer(rest, number)
-        elif kernel and word and not word.startswith("."):
-            instruction = read_instruction(word, rest, number, names)
-            origin = ORIGIN.search(line.rstrip())
-            instruction.name = origin[2] or "" if origin else ""
-            instruction.type = origin[3] or "" if origin else ""
-            instruction.line = number if not follow_origins else int(origin[1]) if origin else 0
-            kernel.blocks = kernel.blocks or [MachineBlock("$")]
-            kernel.blocks[-1].instructions.append(instruction)
-            for register in instruction.reads + instruction.writes:
-                kernel.next_virtual = max(kernel.next_virtual, register.first + register.size)
+            key = word.removeprefix(".amdhsa_")
+            described.descriptor[key] = read_integer(rest, number)
+        elif kernel and not word.startswith("."):
+            instruction = read_instruction(word, rest, number, ops)
+            read_origin(instruction, line, follow_origins)
+            append(kernel, instruction)
+
     for name in group_sizes:
         if name not in kernels or not kernels[name].instructions():
             raise ProgramError(0, f"there is no code for kernel '{name}'")
     return kernels
 
 
-def read_instruction(word: str, rest: str, line: int, names: dict[str, str]) -> MachineInstruction:
-    word = word.removesuffix("_e32").removesuffix("_e64")
-    if word not in names:
-        raise ProgramError(line, unknown("opcode", word, names))
-    op = names[word]
-    if "glc" in rest.split() and op + "_rtn" in OPCODES:
-        op += "_rtn"
-    instruction = MachineInstruction(op, [], line=line)
-    if not set(OPCODES[op].sources) & {"x"}:  # a label could look like a modifier
-        for key, value in MODIFIER.findall(rest):
-            instruction.modifiers |= {key: read_integer(value, line)} if key else {}
-        rest = MODIFIER.sub("", rest)
-    kinds = OPCODES[op].results + OPCODES[op].sources
-    texts = [text.strip() for text in rest.split(",")] if rest.strip() else []
+def ops_by_spelling(target: Target) -> dict[str, str]:
+    """An atomic is spelled alike with and without a result. This gives the one without."""
+    ops = [op for op in OPCODES if exists(op, target) and not op.endswith("_rtn")]
+    return {spelling(op, target): op for op in ops}
+
+
+def read_label(text: str, line: int) -> str:
+    """The label on this line, or ""."""
+    label = LABEL.match(text)
+    if not label:
+        return ""
+    if MARK.sub("", label["rest"]).strip():
+        raise ProgramError(line, "a label must stand on a line of its own")
+    return label["name"]
+
+
+def read_origin(instruction: MachineInstruction, text: str, follow: bool) -> None:
+    """Our comments say which line of the source an instruction serves, and which variable."""
+    origin = ORIGIN.search(text.rstrip())
+    if origin:
+        instruction.name = origin["name"] or ""
+        instruction.type = origin["type"] or ""
+    if follow:
+        instruction.line = int(origin["line"]) if origin else 0
+
+
+def append(kernel: MachineKernel, instruction: MachineInstruction) -> None:
+    if not kernel.blocks:
+        kernel.blocks.append(MachineBlock("$"))
+    kernel.blocks[-1].instructions.append(instruction)
+
+    for operand in instruction.operands:
+        if isinstance(operand, Register) and operand.virtual:
+            kernel.next_virtual = max(kernel.next_virtual, operand.first + operand.size)
+
+
+def read_instruction(word: str, rest: str, line: int, ops: dict[str, str]) -> MachineInstruction:
+    word = word.removesuffix("_e32").removesuffix("_e64")  # the operands decide the encoding
+    if word not in ops:
+        raise ProgramError(line, unknown("opcode", word, ops))
+    instruction = MachineInstruction(ops[word], [], line=line)
+    if "x" not in OPCODES[instruction.op].sources:  # a label could look like a modifier
+        rest = read_modifiers(instruction, rest)
+
+    opcode = OPCODES[instruction.op]
+    kinds = opcode.results + opcode.sources
+    texts = [text.strip() for text in rest.split(",")] if rest else []
     if len(texts) != len(kinds):
         raise ProgramError(line, f"'{word}' takes {len(kinds)} operand(s), not {len(texts)}")
+
     for position, (kind, text) in enumerate(zip(kinds, texts)):
-        if kind == "f" and (changed := re.fullmatch(r"(-?)(\|?)([%a-z][^|]*)\|?", text)):
-            # LLVM negates a float source, or takes its magnitude, in passing.
-            source = position - len(OPCODES[op].results)
-            instruction.modifiers |= {f"neg{source}": 1} if changed[1] else {}
-            instruction.modifiers |= {f"abs{source}": 1} if changed[2] else {}
-            text = changed[3]
-        is_text = kind == "x" or (text == "off" and kind in "ab")
+        source = position - len(opcode.results)
+        may_be_float = kind == "f" or word in ("v_cndmask_b32", "v_cmp_class_f32")
+        if source >= 0 and may_be_float:
+            text = read_sign_change(instruction, text, source)
+
+        is_text = kind == "x" or (kind in "ab" and text == "off")
         instruction.operands.append(text if is_text else read_operand(text, line))
     return instruction
 
 
+def read_modifiers(instruction: MachineInstruction, text: str) -> str:
+    """Note what follows the operands, and return the operands."""
+    for key, value in FIELD.findall(text):
+        instruction.modifiers[key] = read_integer(value, instruction.line)
+
+    flags = FLAG.findall(text)
+    if "clamp" in flags:
+        instruction.modifiers["clamp"] = 1
+    if "glc" in flags and f"{instruction.op}_rtn" in OPCODES:
+        instruction.op += "_rtn"
+
+    text = FIELD.sub("", text)
+    return FLAG.sub("", text).strip()
+
+
+def read_sign_change(instruction: MachineInstruction, text: str, source: int) -> str:
+    """Note a source's `-` and `| |` as modifiers, and return the bare operand."""
+    change = SIGN_CHANGE.fullmatch(text)
+    if not change:
+        return text
+    for key in ("neg", "abs"):
+        if change[key]:
+            instruction.modifiers[f"{key}{source}"] = 1
+    return change["register"]
+
+
 def read_operand(text: str, line: int) -> Operand:
-    if text in SPECIAL:
-        return SPECIAL[text]
-    if match := REGISTER.fullmatch(text):
-        first, last = int(match[3] or match[4]), int(match[3] or match[5])
-        count = MAX_VGPRS if match[2] == "v" else MAX_SGPRS - 2
-        if not 0 <= last - first < 16 or (last >= count and not match[1]):
-            raise ProgramError(line, f"there is no register {text}")
-        return Register(match[2], first + (FIRST_VIRTUAL if match[1] else 0), last - first + 1)
-    if re.fullmatch(r"-?\d+\.\d+", text):
+    if text in SPECIAL_REGISTERS:
+        return SPECIAL_REGISTERS[text]
+    register = REGISTER.fullmatch(text)
+    if register:
+        return read_register(register, line)
+    if FLOAT.fullmatch(text):
         return float_bits(float(text))
     return read_integer(text, line) & WORD
 
 
+def read_register(match: re.Match[str], line: int) -> Register:
+    percent_sign, file, single, low, high = match.groups()
+    first = int(single or low)
+    last = int(single or high)
+    size = last - first + 1
+
+    count = MAX_VGPRS if file == "v" else MAX_SGPRS - VCC.size
+    is_real = percent_sign or last < count
+    if not is_real or not 1 <= size <= 16:
+        raise ProgramError(line, f"there is no register {match[0]}")
+
+    if percent_sign:
+        first += FIRST_VIRTUAL
+    return Register(file, first, size)
+
+
 def read_integer(text: str, line: int) -> int:
-    if not re.fullmatch(r"-?(0|[1-9]\d{0,9}|0x[\da-fA-F]{1,8})", text):
+    if not INTEGER.fullmatch(text):
         raise ProgramError(line, f"expected a register or a number, but found '{text[:40]}'")
     return int(text, 0)

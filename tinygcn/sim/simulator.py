@@ -1,54 +1,39 @@
-"""Launches a kernel as a driver would, and issues each wave's instructions.
+"""The simulator: runs a launch on machine code, one wave at a time.
 
 Real hardware returns stale data in silence. This simulator stops and says why: a register is
 touched before its `s_waitcnt`, a hazard is short of wait states, m0 cuts off an LDS access, a
-barrier is passed with an LDS write pending, a scalar load reads what the launch wrote, a register
-is beyond the descriptor's count, or an access is outside every buffer. It counts instructions,
-not time.
+barrier is passed with an LDS access pending, a scalar load reads what the launch wrote, a register
+is beyond the descriptor's count, or an access is outside every buffer.
+
+It has no clock. It records what the waves issue, and timing.py replays that afterwards.
 """
 
 from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from tinygcn.errors import ProgramError
-from tinygcn.gcn.abi import kernarg_layout
 from tinygcn.gcn.machine import MachineKernel
-from tinygcn.gcn.target import WAVE_SIZE, waves_in
+from tinygcn.gcn.opcodes import COUNTERS
 from tinygcn.ir.program import Launch
-from tinygcn.numeric import WORD, round_up
-from tinygcn.sim.decode import Code, decode
-from tinygcn.sim.launches import Options, Result, check_size, initial_values, too_many_steps
-from tinygcn.sim.state import EXEC_PAIR, FORMATS, JUNK, Fault, Memory, Step, Wave, lanes_of
+from tinygcn.sim import waits
+from tinygcn.sim.costs import Recorder
+from tinygcn.sim.decode import decode
+from tinygcn.sim.dispatch import dispatch, start_group
+from tinygcn.sim.launches import Options, Result, check_size, too_many_steps
+from tinygcn.sim.memory import Fault
+from tinygcn.sim.state import EXEC_PAIR, Step, Wave, lanes_of
+from tinygcn.sim.timing import choose_residents, measure
 from tinygcn.sim.verify_code import verify_code
 
-# Both lie just under a multiple of 4 GiB, so that a lost carry shows.
-GLOBAL_BASE, SCRATCH_BASE = 0x7E_FFFF_FFC0, 0x5A_FFFF_FC00
-GAP = 1 << 14  # words of nothing after each buffer
-# What a descriptor can ask to have in SGPRs, in the order they are packed, with their sizes.
-PRELOADS = {
-    "user_sgpr_private_segment_buffer": 4,
-    "user_sgpr_dispatch_ptr": 2,
-    "user_sgpr_queue_ptr": 2,
-    "user_sgpr_kernarg_segment_ptr": 2,
-    "user_sgpr_dispatch_id": 2,
-    "user_sgpr_flat_scratch_init": 2,
-    "user_sgpr_private_segment_size": 1,
-    **{f"system_sgpr_workgroup_{what}": 1 for what in ("id_x", "id_y", "id_z", "info")},
-    "system_sgpr_private_segment_wavefront_offset": 1,
-}
 Watch = Callable[[Wave, Step], None] | None  # sees each instruction once it has run
 
 
 @dataclass
 class Run:
-    kernel: MachineKernel
-    code: Code
+    steps: list[Step]
     options: Options
-    watch: Watch
-    memory: Memory
-    kernarg: int = 0
+    watches: list[Callable[[Wave, Step], None]]
     issued: int = 0
     active_lanes: int = 0  # summed over the vector instructions
     existing_lanes: int = 0
@@ -65,110 +50,98 @@ def simulate(
     check_size(launch, kernel.group_size)
     verify_code(kernel)
     code = decode(kernel, check_waits, check_hazards)
-    run = Run(kernel, code, options, watch, Memory(GLOBAL_BASE, "every buffer"))
-    buffers = place_arguments(run, launch)
+    launched = dispatch(kernel, launch)
+    run = Run(code.steps, options, [watch] if watch else [])
+
+    # Code has a time once its registers are real and its waits are in place.
+    is_timed = options.count_cycles and check_waits and "next_free_vgpr" in kernel.descriptor
+    residents = choose_residents(kernel, launch.groups) if is_timed else []
+    recorder = Recorder(kernel.group_size, residents)
+    if is_timed:
+        run.watches.append(recorder.watch)
+
     result = Result(launch.kernel)
     for group in range(launch.groups):
         options.progress(f"simulating {launch.kernel}, group {group + 1} of {launch.groups}")
-        lds = Memory(0, "the kernel's LDS")
-        lds.add_region([JUNK] * (kernel.descriptor.get("group_segment_fixed_size", 0) // 4))
-        firsts = range(0, kernel.group_size, WAVE_SIZE)
-        waves = [start_wave(run, group, first, lds) for first in firsts]
+        waves = start_group(launched, code, group)
+        run_group(run, waves)
         result.messages += [wave.messages for wave in waves]
-        limit = run.issued + options.max_steps
-        while waves:  # each runs to its next barrier; one that has ended no longer counts
-            for wave in waves:
-                run_wave(run, wave, limit)
-            waves = [wave for wave in waves if wave.stopped == "barrier"]
-    for argument, first in zip(launch.arguments, buffers):
-        if argument.kind != "scalar":
-            words = run.memory.words[first : first + argument.size]
-            result.buffers[argument.name] = array(argument.type[0], words.tobytes()).tolist()
+
+    for buffer in launched.buffers:
+        words = launched.memory.contents(buffer)
+        type_code = "f" if buffer.type == "f32" else "i"
+        result.buffers[buffer.name] = array(type_code, words.tobytes()).tolist()
     result.instructions = run.issued
     result.lane_utilization = run.active_lanes / run.existing_lanes if run.existing_lanes else 1.0
+
+    if is_timed:
+        options.progress(f"counting the cycles of {launch.kernel}")
+        result.timing = measure(recorder.groups, residents)
+        result.cycles_alone = result.timing.cycles_alone
+        result.cycles_full = result.timing.cycles_full
     return result
 
 
-def place_arguments(run: Run, launch: Launch) -> list[int]:
-    """Fill the buffers and the kernarg segment. Return where in memory each buffer starts."""
-    places, size = kernarg_layout([argument.type for argument in launch.arguments])
-    segment, firsts = array("I", [JUNK]) * (round_up(size, 16) // 4), []
-    for argument, place in zip(launch.arguments, places):
-        firsts.append(len(run.memory.words))
-        words = array("I", initial_values(argument).tobytes())
-        if argument.kind != "scalar":
-            address = run.memory.add_region(words, GAP)
-            words = array("I", [address & WORD, address >> 32])
-        segment[place.start // 4 : place.stop // 4] = words
-    run.kernarg = run.memory.add_region(segment)
-    return firsts
-
-
-def start_wave(run: Run, group: int, first_lane: int, lds: Memory) -> Wave:
-    """A wave with the registers that the descriptor asks for. All others hold junk."""
-    kernel = run.kernel
-    sgprs = memoryview(bytearray(run.code.scalars))
-    junk = array("I", [JUNK]) * WAVE_SIZE
-    vgprs = {number: memoryview(bytearray(junk)) for number in run.code.vgprs}
-    formats: dict[str, Any] = FORMATS
-    scalars = {kind: sgprs.cast(format) for kind, format in formats.items()}
-    vectors = {k: {n: view.cast(formats[k]) for n, view in vgprs.items()} for k in "uif"}
-    number = group * waves_in(kernel.group_size) + first_lane // WAVE_SIZE
-    size = min(WAVE_SIZE, kernel.group_size - first_lane)
-    wave = Wave(kernel, number, size, run.memory, lds, scalars, vectors)
-    scratch_offset = 1024 * (1 + number)
-    wave.scratch_base = SCRATCH_BASE + scratch_offset
-    values = {
-        "user_sgpr_private_segment_buffer": SCRATCH_BASE,
-        "user_sgpr_kernarg_segment_ptr": run.kernarg,
-        "system_sgpr_workgroup_id_x": group,
-        "system_sgpr_private_segment_wavefront_offset": scratch_offset,
-    }
-    position = 0
-    for name, count in PRELOADS.items():
-        if kernel.descriptor.get(name, name == "system_sgpr_workgroup_id_x"):
-            for k in range(count):
-                scalars["u"][position + k] = values.get(name, 0) >> 32 * k & WORD
-            position += count
-    scalars["q"][EXEC_PAIR] = (1 << size) - 1
-    vectors["u"][0][:size] = array("I", range(first_lane, first_lane + size))
-    return wave
+def run_group(run: Run, waves: list[Wave]) -> None:
+    """Run each wave to its next barrier, and again. One that has ended no longer counts."""
+    limit = run.issued + run.options.max_steps
+    while waves:
+        for wave in waves:
+            run_wave(run, wave, limit)
+        waves = [wave for wave in waves if wave.stopped == "barrier"]
 
 
 def run_wave(run: Run, wave: Wave, limit: int) -> None:
     """Issue instructions until the wave ends or comes to a barrier."""
-    steps, pairs, watch = run.code.steps, wave.scalars["q"], run.watch
-    wave.stopped, step = "", steps[0]
+    step = run.steps[0]
+    wave.stopped = ""
     try:
         while not wave.stopped:
-            if wave.pc >= len(steps):
+            if wave.pc >= len(run.steps):
                 raise Fault("the wave runs past the end of its code")
-            step = steps[wave.pc]
+            step = run.steps[wave.pc]
             wave.pc += 1
-            wave.clock += 1
+
             run.issued += 1
             if run.issued > limit:
-                raise too_many_steps(step.instruction.line, run.options)
-            if step.is_vector:
-                if wave.lanes.mask != pairs[EXEC_PAIR]:
-                    wave.lanes = lanes_of(pairs[EXEC_PAIR])
-                run.active_lanes += len(wave.lanes.numbers)
-                run.existing_lanes += wave.size
-            if wave.filling & step.touches:
-                load = next(each for each in wave.pending if each.fills & step.touches)
-                text = load.instruction.text(run.kernel.target)
-                raise Fault(f"'{text}' has not finished: no s_waitcnt")
-            for event, wait_states in step.needs:
-                if event in wave.last and wave.clock - wave.last[event] <= wait_states:
-                    raise Fault(f"it needs {wait_states} wait state(s) after {event[0]} {event[1]}")
-            step.run(wave, step)
-            for event in step.causes:
-                wave.last[event] = wave.clock
-            if step.fills:
-                wave.pending.append(step)
-                wave.filling |= step.fills
-            if watch:
-                watch(wave, step)
+                raise too_many_steps(step.instruction.line, run.options.max_steps)
+            issue(run, wave, step)
     except Fault as fault:
-        where = f"wave {wave.number}, at '{step.instruction.text(run.kernel.target)}'"
-        raise ProgramError(step.instruction.line, f"{where}: {fault}") from None
+        text = step.instruction.text(wave.kernel.target)
+        raise ProgramError(step.instruction.line, f"{wave}, at '{text}': {fault}") from None
+
+
+def issue(run: Run, wave: Wave, step: Step) -> None:
+    """Check that an instruction does not come too early, and run it."""
+    wave.wait_states += 1
+    if step.touches:
+        waits.check_registers(wave.pending, step.touches, wave.kernel.target)
+    for event, needed in step.needs:
+        if event in wave.hazards and wave.wait_states - wave.hazards[event] <= needed:
+            what, register = event
+            raise Fault(f"it needs {needed} wait state(s) after {what} {register}")
+
+    if step.is_vector:
+        exec_mask = wave.scalars["q"][EXEC_PAIR]
+        if exec_mask != wave.lanes.mask:
+            wave.lanes = lanes_of(exec_mask)
+        # LLVM's spills switch on all 64 lanes, even those that a short wave lacks.
+        existing = (1 << wave.size) - 1
+        run.active_lanes += (exec_mask & existing).bit_count()
+        run.existing_lanes += wave.size
+
+    step.run(wave, step)
+
+    for event in step.causes:
+        wave.hazards[event] = wave.wait_states
+    if step.touches and step.opcode.form in COUNTERS:
+        start_access(wave, step, step.touches)
+    for watch in run.watches:
+        watch(wave, step)
+
+
+def start_access(wave: Wave, step: Step, touches: waits.Touches) -> None:
+    scalar_addresses = []
+    if step.opcode.form == "smem":
+        scalar_addresses = [address for (address,) in wave.addresses]
+    waits.start(wave.pending, waits.Access(step.instruction, touches.fills, scalar_addresses))

@@ -1,13 +1,13 @@
-"""The simulated hardware: memories, and a wave's registers.
+"""A wave's state in the simulator, and a decoded instruction.
 
 A register is four bytes for each lane. We look at the same bytes as unsigned, signed or float
-through memory views, so a float is rounded by being stored, just as in the real thing.
+through memory views, so a float is rounded by being stored, just as in the real thing. In a
+debugger, `wave.sgpr(4)` gives s4, and `wave.vgpr(2)` the lanes of v2.
 """
 
 from __future__ import annotations
 
 from array import array
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -20,44 +20,12 @@ from tinygcn.gcn.machine import EXEC, MachineInstruction, MachineKernel
 from tinygcn.gcn.tables.row import Compute, Opcode
 from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.numeric import WORD
+from tinygcn.sim.memory import Memory
+from tinygcn.sim.waits import Pending, Touches
 
-JUNK = 0xBAD0F00D  # what unwritten registers and memory hold
-EXEC_PAIR = EXEC.first // 2
-FORMATS = {"u": "I", "i": "i", "f": "f", "q": "Q", "l": "q", "m": "Q"}
-LANE_BITS = [1 << lane for lane in range(WAVE_SIZE)]
-
-
-class Fault(Exception):
-    """Something that real hardware would let pass in silence, with a wrong result."""
-
-
-@dataclass
-class Memory:
-    """Words at consecutive addresses, of which only some regions may be touched."""
-
-    base: int
-    outside: str  # how to say that an address is in no region
-    words: array[int] = field(default_factory=lambda: array("I"))
-    bounds: list[int] = field(default_factory=list)  # of the regions: start, end, start, ...
-    written: set[int] = field(default_factory=set)
-
-    def add_region(self, words: Iterable[int], gap: int = 0) -> int:
-        start = self.base + 4 * len(self.words)
-        self.words.extend(words)
-        self.bounds += [start, self.base + 4 * len(self.words)]
-        self.words.extend(array("I", [JUNK]) * (gap + -len(self.words) % 4))
-        return start
-
-    def locate(self, addresses: list[int]) -> list[int]:
-        """The places in `words` of these addresses."""
-        regions = {bisect_right(self.bounds, end(addresses)) for end in (min, max) if addresses}
-        for address in addresses if len(regions) > 1 else addresses[:1]:
-            if bisect_right(self.bounds, address) % 2 == 0:
-                raise Fault(f"the address {address:#x} is outside {self.outside}")
-        places = [address - self.base >> 2 for address in addresses]
-        if sum(addresses) != 4 * sum(places) + self.base * len(places):
-            raise Fault("an address is not a multiple of 4")
-        return places
+EXEC_PAIR = EXEC.first // 2  # a 64-bit view of the SGPRs counts in pairs
+# For each kind of operand, the type code of its view.
+FORMATS: dict[str, Any] = {"u": "I", "i": "i", "f": "f", "q": "Q", "l": "q", "m": "Q"}
 
 
 class Lanes(NamedTuple):
@@ -65,25 +33,32 @@ class Lanes(NamedTuple):
 
     mask: int
     numbers: list[int]
-    bits: list[int]
-    pick: Callable[[Any], Sequence[Any]]  # takes these lanes' values out of a register
+    bits: list[int]  # each lane's bit of the mask
+    span: slice | None  # if they are neighbours
+    pick: Callable[[Any], Sequence[Any]]  # takes their values out of a register
+
+    def __repr__(self) -> str:
+        return f"lanes {self.numbers}"
 
 
 @lru_cache(maxsize=1024)
 def lanes_of(mask: int) -> Lanes:
-    is_set = [digit == "1" for digit in reversed(f"{mask:b}")]
-    numbers = list(compress(range(WAVE_SIZE), is_set))
-    first = numbers[0] if numbers else 0
-    is_run = not numbers or numbers[-1] - first + 1 == len(numbers)
-    pick = itemgetter(slice(first, first + len(numbers))) if is_run else itemgetter(*numbers)
-    return Lanes(mask, numbers, list(compress(LANE_BITS, is_set)), pick)
+    numbers = [lane for lane in range(WAVE_SIZE) if mask >> lane & 1]
+    bits = [1 << lane for lane in numbers]
+
+    first = min(numbers, default=0)
+    end = mask.bit_length()
+    if end - first == len(numbers):
+        span = slice(first, end)
+        return Lanes(mask, numbers, bits, span, itemgetter(span))
+    return Lanes(mask, numbers, bits, None, itemgetter(*numbers))
 
 
 class Slot(NamedTuple):
     """A decoded operand. A constant has been put in a scalar register of its own."""
 
     is_vector: bool
-    kind: str  # a letter of gcn/opcodes.py
+    kind: str  # a key of FORMATS
     place: int  # in the view of that kind
 
 
@@ -97,12 +72,16 @@ class Step:
     compute: Compute
     results: list[Slot]
     sources: list[Slot]
-    targets: list[int]  # of a branch
-    is_vector: bool
-    fills: int = 0  # a bit for each register that this load will fill
-    touches: int = 0  # a bit for each register that no load may be filling
-    causes: Sequence[Event] = ()
-    needs: Sequence[tuple[Event, int]] = ()
+    targets: list[int]  # where a branch can go
+    is_vector: bool  # does it work on lanes?
+    touches: Touches | None = (
+        None  # the registers that no load may be filling, if waits are checked
+    )
+    causes: Sequence[Event] = ()  # the hazards that it starts
+    needs: Sequence[tuple[Event, int]] = ()  # the wait states that must have passed since others
+
+    def __repr__(self) -> str:
+        return repr(self.instruction)
 
 
 @dataclass(eq=False, slots=True)
@@ -114,51 +93,78 @@ class Wave:
     lds: Memory
     scalars: dict[str, Any]  # for each kind, a view of all the SGPRs
     vectors: dict[str, dict[int, Any]]  # for each 32-bit kind, a view of each VGPR
+    scratch_base: int
+    scratch: dict[int, int] = field(default_factory=dict)  # words, by their offset from that base
     lanes: Lanes = lanes_of(0)  # follows exec, when a vector instruction needs it
     scc: int = 1
-    pc: int = 0
+    pc: int = 0  # counts instructions
     stopped: str = ""  # or "barrier", "end"
-    clock: int = 0  # wait states so far
-    last: dict[Event, int] = field(default_factory=dict)  # the clock at each hazard's start
-    pending: list[Step] = field(default_factory=list)  # memory instructions under way
-    filling: int = 0  # the union of their `fills`
-    scratch: dict[tuple[int, int], int] = field(default_factory=dict)  # by address and lane
-    scratch_base: int = 0
-    waiting: dict[int, int] = field(default_factory=dict)  # lanes, before control_flow has run
     messages: list[int] = field(default_factory=list)
+    waiting: dict[int, int] = field(
+        default_factory=dict
+    )  # masks by pc, before control_flow has run
+
+    # For the checks.
+    pending: Pending = field(default_factory=Pending)
+    wait_states: int = 0  # so far
+    hazards: dict[Event, int] = field(default_factory=dict)  # `wait_states` when each last began
+
+    # For those who watch.
+    jumped: bool = False  # was the last branch taken?
+    addresses: list[list[int]] = field(default_factory=list)  # of the last access: [dword][lane]
+
+    def __repr__(self) -> str:
+        return f"wave {self.number}"
 
     @property
     def exec(self) -> int:
         return int(self.scalars["q"][EXEC_PAIR])
 
+    def sgpr(self, number: int) -> int:
+        return int(self.scalars["u"][number])
+
+    def vgpr(self, number: int) -> list[int]:
+        return list(self.vectors["u"][number][: self.size])
+
+    def read_scalar(self, slot: Slot) -> Any:
+        return self.scalars[slot.kind][slot.place]
+
     def read(self, slot: Slot) -> Iterable[Any]:
         """An operand's value in each active lane."""
-        is_vector, kind, index = slot
+        is_vector, kind, place = slot
+        lanes = self.lanes
         if not is_vector:
-            value = self.scalars[kind][index]
+            value = self.scalars[kind][place]
             if kind == "m":
-                return [value >> lane & 1 for lane in self.lanes.numbers]
-            return repeat(value, len(self.lanes.numbers))
-        if kind not in "ql":
-            return self.lanes.pick(self.vectors[kind][index])
-        lows = self.lanes.pick(self.vectors["u"][index])
-        highs = self.lanes.pick(self.vectors["u" if kind == "q" else "i"][index + 1])
+                return [value >> lane & 1 for lane in lanes.numbers]
+            return repeat(value, len(lanes.numbers))
+
+        if kind in "uif":
+            return lanes.pick(self.vectors[kind][place])
+        high_kind = "u" if kind == "q" else "i"
+        lows = lanes.pick(self.vectors["u"][place])
+        highs = lanes.pick(self.vectors[high_kind][place + 1])
         return [high << 32 | low for low, high in zip(lows, highs)]
 
-    def write(self, slot: Slot, values: Iterable[Any]) -> None:
-        """Write the active lanes of a VGPR, or a whole mask: inactive lanes get 0."""
-        _, kind, index = slot
+    def write(self, slot: Slot, values: list[Any]) -> None:
+        """Write the active lanes of a VGPR, or a whole mask, in which inactive lanes get 0."""
+        _, kind, place = slot
         if kind == "m":
-            self.scalars["m"][index] = sum(compress(self.lanes.bits, values))
+            set_bits = compress(self.lanes.bits, values)
+            self.scalars["m"][place] = sum(set_bits)
         elif kind == "u":
-            register = self.vectors["u"][index]
-            for lane, value in zip(self.lanes.numbers, values):
-                register[lane] = value & WORD
-        elif kind in "if":
-            register = self.vectors[kind][index]
+            self.fill("u", place, [value & WORD for value in values])
+        elif kind == "q":
+            self.fill("u", place, [value & WORD for value in values])
+            self.fill("u", place + 1, [value >> 32 & WORD for value in values])
+        else:
+            self.fill(kind, place, values)
+
+    def fill(self, kind: str, number: int, values: list[Any]) -> None:
+        """Put values that fit into the active lanes of one VGPR."""
+        register = self.vectors[kind][number]
+        if self.lanes.span:
+            register[self.lanes.span] = array(FORMATS[kind], values)
+        else:
             for lane, value in zip(self.lanes.numbers, values):
                 register[lane] = value
-        else:
-            low, high = self.vectors["u"][index], self.vectors["u"][index + 1]
-            for lane, value in zip(self.lanes.numbers, values):
-                low[lane], high[lane] = value & WORD, value >> 32 & WORD

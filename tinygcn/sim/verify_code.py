@@ -1,9 +1,10 @@
-"""Checks what the assembler or the hardware would object to: operands and encodings."""
+"""Checks what the assembler or the hardware would object to, in anyone's code."""
 
 from tinygcn.errors import ProgramError, unknown
 from tinygcn.gcn.encoding import encoding_fault, offset_range
 from tinygcn.gcn.machine import (
     M0,
+    VCC,
     MachineInstruction,
     MachineKernel,
     Operand,
@@ -12,38 +13,60 @@ from tinygcn.gcn.machine import (
     is_literal,
 )
 from tinygcn.gcn.opcodes import COUNTERS, OPCODES, exists
-from tinygcn.gcn.target import LDS_BYTES, SCRATCH_BYTES
+from tinygcn.gcn.target import LDS_BYTES, MAX_SGPRS, MAX_VGPRS, SCRATCH_BYTES
+from tinygcn.sim.waits import VCC_BRANCHES, largest_count
+
+NUMBERED_SGPRS = MAX_SGPRS - VCC.size
+DESCRIPTOR_LIMITS = {
+    "group_segment_fixed_size": LDS_BYTES,
+    "private_segment_fixed_size": SCRATCH_BYTES,
+    "next_free_vgpr": MAX_VGPRS,
+    "next_free_sgpr": NUMBERED_SGPRS,
+}
+
+
+def fault(instruction: MachineInstruction, message: str) -> ProgramError:
+    return ProgramError(instruction.line, f"in '{instruction}': {message}")
 
 
 def verify_code(kernel: MachineKernel) -> None:
-    """Check what the assembler or the hardware would object to, in anyone's code."""
+    for key, most in DESCRIPTOR_LIMITS.items():
+        if not 0 <= kernel.descriptor.get(key, 0) <= most:
+            raise ProgramError(0, f"{key} can be {most} at most")
+
     labels = {block.label for block in kernel.blocks}
-    for key, most in (("group", LDS_BYTES), ("private", SCRATCH_BYTES)):
-        if not 0 <= kernel.descriptor.get(f"{key}_segment_fixed_size", 0) <= most:
-            raise ProgramError(0, f"{key}_segment_fixed_size can be {most} at most")
     for instruction in kernel.instructions():
         if not exists(instruction.op, kernel.target):
             raise ProgramError(instruction.line, f"{kernel.target.name} has no {instruction.op}")
-        opcode = OPCODES[instruction.op]
-        kinds = opcode.results + opcode.sources
-        if len(kinds) != len(instruction.operands):
-            raise fault(instruction, f"it takes {len(kinds)} operand(s)")
-        for position, (kind, operand) in enumerate(zip(kinds, instruction.operands)):
-            allowed = operand_classes(instruction, kind, position)
-            if operand_class(operand) not in allowed:
-                raise fault(instruction, f"operand {position + 1} must be {' or '.join(allowed)}")
-            if kind == "x" and opcode.form != "control" and operand not in labels:
-                raise fault(instruction, unknown("label", str(operand), labels))
-            if isinstance(operand, Register):
-                verify_register(kernel, instruction, operand)
-        if problem := encoding_fault(instruction):
+        verify_operands(kernel, instruction, labels)
+        verify_fields(kernel, instruction)
+
+        problem = encoding_fault(instruction)
+        if problem:
             raise fault(instruction, problem)
-        if opcode.form in COUNTERS:
-            offsets = offset_range(opcode.form, kernel.target.generation)
-            immediate = instruction.operands[-1] if opcode.form == "smem" else 0
-            too_far = isinstance(immediate, int) and immediate >= 1 << 20
-            if too_far or instruction.modifiers.get("offset", 0) not in offsets:
-                raise fault(instruction, "the offset does not fit in its field")
+
+
+def verify_operands(
+    kernel: MachineKernel, instruction: MachineInstruction, labels: set[str]
+) -> None:
+    opcode = OPCODES[instruction.op]
+    kinds = opcode.results + opcode.sources
+    if len(kinds) != len(instruction.operands):
+        raise fault(instruction, f"it takes {len(kinds)} operand(s)")
+
+    for position, operand in enumerate(instruction.operands):
+        allowed = operand_classes(instruction, kinds[position], position)
+        if operand_class(operand) not in allowed:
+            raise fault(instruction, f"operand {position + 1} must be {' or '.join(allowed)}")
+
+        if isinstance(operand, Register):
+            verify_register(kernel, instruction, operand)
+        is_label = isinstance(operand, str) and opcode.form in ("branch", "pseudo")
+        if is_label and operand not in labels:
+            raise fault(instruction, unknown("label", str(operand), labels))
+
+    if instruction.op in VCC_BRANCHES:
+        verify_register(kernel, instruction, VCC)
 
 
 def verify_register(
@@ -53,10 +76,40 @@ def verify_register(
         raise fault(instruction, f"{register} is not aligned")
     if register == M0 and register in instruction.writes and instruction.form != "salu":
         raise fault(instruction, "only the scalar unit can write m0")
+
+    if register.file == "s" and register.first >= NUMBERED_SGPRS:
+        if register.first in VCC.numbers and not kernel.descriptor.get("reserve_vcc", 1):
+            raise fault(instruction, "it uses vcc, but the descriptor says reserve_vcc 0")
+        return
+
     count = kernel.descriptor.get(f"next_free_{register.file}gpr")
-    is_special = register.file == "s" and register.first >= 102
-    if count is not None and not is_special and register.first + register.size > count:
+    if count is not None and register.first + register.size > count:
         raise fault(instruction, f"{register} is beyond the {count} that the descriptor asks for")
+
+
+def verify_fields(kernel: MachineKernel, instruction: MachineInstruction) -> None:
+    """An offset or a count must fit in its bits of the instruction."""
+    modifiers = instruction.modifiers
+    if instruction.op == "s_waitcnt":
+        for counter, count in modifiers.items():
+            most = largest_count(counter, kernel.target)
+            if not 0 <= count <= most:
+                raise fault(instruction, f"{counter} can be {most} at most")
+
+    if instruction.form in COUNTERS and not offsets_fit(kernel, instruction):
+        raise fault(instruction, "the offset does not fit in its field")
+
+
+def offsets_fit(kernel: MachineKernel, access: MachineInstruction) -> bool:
+    if OPCODES[access.op].stride:
+        offsets = [access.modifiers.get(key, 0) for key in ("offset0", "offset1")]
+        return "offset" not in access.modifiers and all(0 <= each < 256 for each in offsets)
+
+    last = access.operands[-1]
+    if access.form == "smem" and isinstance(last, int) and last >= 2**20:
+        return False
+    allowed = offset_range(access.form, kernel.target.generation)
+    return access.modifiers.get("offset", 0) in allowed
 
 
 def operand_class(operand: Operand) -> str:
@@ -69,32 +122,58 @@ def operand_class(operand: Operand) -> str:
 
 def operand_classes(instruction: MachineInstruction, kind: str, position: int) -> list[str]:
     """What may stand in a place of an instruction."""
-    opcode, op = OPCODES[instruction.op], instruction.op
-    form, is_result = opcode.form, position < len(opcode.results)
-    size = 2 if kind in "qlm" else 1
-    constants = [] if is_result or kind == "m" else ["inline constant", "literal"][: 3 - size]
-    if op == "implicit_def":
-        return ["1 SGPR", "2 SGPR", "1 VGPR", "2 VGPR"]
+    opcode = OPCODES[instruction.op]
+    if instruction.op == "implicit_def":
+        return [f"{size} {file}" for file in ("SGPR", "VGPR") for size in (1, 2, 3, 4)]
     if kind == "x":
         return ["text"]
-    if kind == "d":
-        return [f"{opcode.dwords} {'S' if form == 'smem' else 'V'}GPR"]
-    if kind == "a":
-        is_wide = form == "flat" or (form == "global" and instruction.operands[-1] == "off")
-        return ["2 VGPR"] if is_wide else ["1 VGPR", "text"] if form == "buffer" else ["1 VGPR"]
-    if kind == "b":
-        return {"buffer": ["4 SGPR"], "global": ["2 SGPR", "text"], "smem": ["2 SGPR"]}[form]
-    if kind == "o":
-        return ["1 SGPR", *constants[: 2 if form == "smem" else 1]]
-    if form == "control":
+    if kind in "dabo":
+        return memory_operand_classes(instruction, kind)
+    if kind == "m":
+        return ["2 SGPR"]
+    if opcode.form == "control":
         return ["inline constant"]
-    if form == "lane":
-        is_vector = position == (0 if op == "v_writelane_b32" else 1)
-        return ["1 VGPR"] if is_vector else ["1 SGPR", *constants]
-    if kind == "m" or not form.startswith("vop"):
-        return [f"{size} SGPR", *constants]
-    return [f"{size} VGPR"] if is_result else [f"{size} VGPR", f"{size} SGPR", *constants]
+
+    if opcode.form == "lane":
+        vector_position = 0 if instruction.op == "v_writelane_b32" else 1
+        if position == vector_position:
+            return ["1 VGPR"]
+
+    is_vector = opcode.form.startswith("vop")
+    size = 2 if kind in "ql" else 1
+    if position < len(opcode.results):
+        return [f"{size} VGPR" if is_vector else f"{size} SGPR"]
+
+    classes = [f"{size} SGPR", "inline constant"]
+    if is_vector:
+        classes.insert(0, f"{size} VGPR")
+    if size == 1:
+        classes.append("literal")
+    return classes
 
 
-def fault(instruction: MachineInstruction, message: str) -> ProgramError:
-    return ProgramError(instruction.line, f"in '{instruction}': {message}")
+def memory_operand_classes(access: MachineInstruction, kind: str) -> list[str]:
+    """The text that may stand for an address or a base is `off`."""
+    opcode = OPCODES[access.op]
+    match opcode.form, kind:
+        case "smem", "d":
+            return [f"{opcode.dwords} SGPR"]
+        case _, "d":
+            return [f"{opcode.dwords} VGPR"]
+        case "flat", "a":
+            return ["2 VGPR"]
+        case "global", "a" if access.operands[-1] == "off":
+            return ["2 VGPR"]
+        case "buffer", "a":
+            return ["1 VGPR", "text"]
+        case _, "a":
+            return ["1 VGPR"]
+        case "buffer", "b":
+            return ["4 SGPR"]
+        case "global", "b":
+            return ["2 SGPR", "text"]
+        case "smem", "b":
+            return ["2 SGPR"]
+        case "smem", "o":
+            return ["1 SGPR", "inline constant", "literal"]
+    return ["1 SGPR", "inline constant"]
