@@ -9,6 +9,7 @@ Every program is interpreted, and each fourth is compiled and simulated too.
 """
 
 import argparse
+import io
 import linecache
 import random
 import sys
@@ -305,7 +306,7 @@ def arguments(seed):
 
 def load(text, path, **names):
     """Run the text as a notebook runs a cell, and return its globals."""
-    linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
+    linecache.cache[path] = (len(text), None, io.StringIO(text).readlines(), path)
     exec(compile(text, path, "exec"), names)
     return names
 

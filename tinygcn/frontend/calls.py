@@ -6,6 +6,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
+from tinygcn.errors import ProgramError
 from tinygcn.frontend import arithmetic, intrinsics
 from tinygcn.frontend.arithmetic import as_type, constant, to_bool, to_float, to_int
 from tinygcn.frontend.scope import Scope
@@ -78,7 +79,10 @@ def bind(
 def call_helper(scope: Scope, callee: FunctionType, by_parameter: dict[str, Value]) -> Value:
     """The annotations are all that the call needs. The helper's body is translated later."""
     writer = scope.writer
-    helper = scope.module.include(callee)
+    try:
+        helper = scope.module.include(callee)
+    except ProgramError as error:  # the fault may be in calling it at all, so name both lines
+        raise writer.error(f"cannot call {callee.__name__}(): {error}") from None
     scope.function.calls[helper] = writer.place()
 
     operands = []

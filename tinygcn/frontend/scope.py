@@ -6,6 +6,7 @@ not matter what `math.sqrt` was imported as, and a user's own `min` is not taken
 """
 
 import ast
+import builtins
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -140,6 +141,6 @@ class Scope:
                 return cells[name].cell_contents
             if name in python.__globals__:
                 return python.__globals__[name]
-            return python.__builtins__[name]
+            return vars(builtins)[name]
         except (KeyError, ValueError):  # the latter for a cell that is still empty
             raise self.writer.error(f"'{name}' is not defined: assign it or import it") from None
