@@ -4,12 +4,12 @@
     python -m tests.fuzz --first 7 --count 20 --write DIR     only write them, as fresh kernels
 
 The seed also picks the target, -O0 or the default, and the register limits. Every pass is
-verified. Each fourth program is run after every pass; the others only at the end.
+verified. A quarter of the programs are run after every pass; the others only at the end.
 """
 
-import argparse
 import re
 import sys
+from argparse import ArgumentParser, RawTextHelpFormatter
 from multiprocessing import Pool
 from pathlib import Path
 
@@ -18,75 +18,122 @@ from tinygcn import ProgramError, Settings
 from tinygcn.sim.launches import Options
 from tinygcn.tools.checker import check_passes
 
+TWO_WAY_BRANCH = re.compile(r"\s*br \S+, (\S+), (\S+)")
+
 
 def settings_for(seed):
-    limits = {"max_vgprs": 8, "max_sgprs": 24} if seed % 5 < 2 else {}
-    return Settings(("gfx803", "gfx906")[seed % 2], optimize=seed % 3 > 0, **limits)
+    """2, 3 and 5 have no common factor, so 30 seeds in a row give every combination."""
+    settings = Settings()
+    settings.target = "gfx906" if seed % 2 else "gfx803"
+    settings.optimize = seed % 3 > 0
+    if seed % 5 < 2:
+        settings.max_vgprs = 8
+        settings.max_sgprs = 24
+    return settings
 
 
 def failure(text, settings, each_stage=True):
-    """What goes wrong, or None."""
+    """The pass that goes wrong and the message, or None."""
     try:
         report = check_passes(text, settings, Options(), each_stage)
     except ProgramError as error:
         return "refused", f"line {error.line}: {error}"
-    return None if report.verdict == "right" else (report.culprit, report.message)
+
+    if report.verdict == "right":
+        return None
+    return report.culprit, report.message
+
+
+def try_seed(seed):
+    each_stage = seed % 28 < 7
+    return seed, failure(generate(seed), settings_for(seed), each_stage)
 
 
 def shrink(text, still_fails):
     """Drop runs of lines, and straighten branches, for as long as the failure stays."""
-    lines, before = text.splitlines(), None
+    lines = text.splitlines()
+    before = None
     while lines != before:
         before = lines
-        for size in (32, 8, 4, 3, 2, 1):
-            for start in reversed(range(len(lines))):
-                shorter = lines[:start] + lines[start + size :]
-                lines = shorter if still_fails("\n".join(shorter)) else lines
-        for k, line in enumerate(lines):
-            branch = re.fullmatch(r"\s*br \S+, (\S+), (\S+)", line)
-            for target in branch.groups() if branch else ():
-                straight = [*lines[:k], f"  br {target}", *lines[k + 1 :]]
-                lines = straight if still_fails("\n".join(straight)) else lines
+        for count in (32, 8, 4, 3, 2, 1):
+            lines = drop_lines(lines, count, still_fails)
+        lines = straighten_branches(lines, still_fails)
     return "\n".join(lines) + "\n"
 
 
-def try_seed(seed):
-    return seed, failure(generate(seed), settings_for(seed), each_stage=seed % 28 < 7)
+def drop_lines(lines, count, still_fails):
+    for start in reversed(range(len(lines))):
+        shorter = lines[:start] + lines[start + count :]
+        if still_fails("\n".join(shorter)):
+            lines = shorter
+    return lines
+
+
+def straighten_branches(lines, still_fails):
+    for position in range(len(lines)):
+        branch = TWO_WAY_BRANCH.fullmatch(lines[position])
+        if not branch:
+            continue
+        for target in branch.groups():
+            straight = list(lines)
+            straight[position] = f"  br {target}"
+            if still_fails("\n".join(straight)):
+                lines = straight
+                break
+    return lines
+
+
+def first_failing(seeds):
+    with Pool() as pool:
+        for seed, found in pool.imap(try_seed, seeds, chunksize=10):
+            if found:
+                return seed
+    return None
+
+
+def report(seed):
+    text = generate(seed)
+    settings = settings_for(seed)
+    culprit, message = failure(text, settings)
+    print(f"seed {seed}, {settings}\n{culprit}: {message}", flush=True)
+
+    def fails_alike(smaller):
+        found = failure(smaller, settings)
+        return found is not None and found[0] == culprit
+
+    if culprit != "refused":  # any broken text is refused, so that would shrink to nothing
+        text = shrink(text, fails_alike)
+
+    path = Path(f"fuzz_failure_{seed}.tir")
+    path.write_text(text)
+    print(f"written to {path}")
+
+
+def write_programs(seeds, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed in seeds:
+        path = folder / f"seed_{seed}.tir"
+        path.write_text(generate(seed))
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = ArgumentParser(description=__doc__, formatter_class=RawTextHelpFormatter)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--write", type=Path, metavar="DIR")
     arguments = parser.parse_args()
     seeds = range(arguments.first, arguments.first + arguments.count)
+
     if arguments.write:
-        arguments.write.mkdir(parents=True, exist_ok=True)
-        for seed in seeds:
-            (arguments.write / f"seed_{seed}.tir").write_text(generate(seed))
+        write_programs(seeds, arguments.write)
         return 0
-    with Pool() as pool:
-        for seed, found in pool.imap(try_seed, seeds, chunksize=10):
-            if found:
-                pool.terminate()
-                return report(seed)
+
+    seed = first_failing(seeds)
+    if seed is not None:
+        report(seed)
+        return 1
     print(f"{len(seeds)} programs right")
     return 0
-
-
-def report(seed):
-    text, settings = generate(seed), settings_for(seed)
-    culprit, message = failure(text, settings)
-    print(f"seed {seed}, {settings}\n{culprit}: {message}", flush=True)
-    if culprit != "refused":
-        text = shrink(text, lambda smaller: (failure(smaller, settings) or "?")[0] == culprit)
-    path = Path(f"fuzz_failure_{seed}.tir")
-    path.write_text(text)
-    print(f"written to {path}")
-    return 1
 
 
 if __name__ == "__main__":

@@ -1,0 +1,158 @@
+"""Control flow. Each function here takes the same four arguments:
+
+body        what is being written
+depth       how many constructs lie around this one
+together    all lanes of the group get here together, and must still be together afterwards
+exits       the labels, outside this construct, that it may jump to
+"""
+
+from tests.generator.statements import cooperate, expression, statement
+
+MAX_DEPTH = 4
+
+
+def region(body, depth, together, exits):
+    """A few statements in a row. The outermost region goes on until the budget is spent."""
+    length = body.pick(1, 2, 3) if depth else body.budget
+    for _ in range(length):
+        body.budget -= 1
+        if body.budget > 0 and depth < MAX_DEPTH:
+            construct(body, depth, together, exits)
+        else:
+            statement(body, together)
+        if body.budget <= 0:
+            break
+
+
+def construct(body, depth, together, exits):
+    kind = body.rng.randrange(12)
+    if kind in (0, 1):
+        branch(body, depth + 1, together, exits)
+    elif kind in (2, 3):
+        loop(body, depth + 1, together, exits)
+    elif kind == 4 and body.chance(0.67):
+        tangle(body, depth + 1, together, exits)
+    elif kind == 4:
+        partly_undef(body, depth + 1, together, exits)
+    elif kind in (5, 6) and exits:
+        jump_out(body, depth, together, exits)
+    elif kind in (5, 6, 7) and together:
+        cooperate(body)
+    else:
+        statement(body, together)
+
+
+def jump_out(body, depth, together, exits):
+    stay = body.fresh("stay")
+    sides = [body.pick(*exits), stay]
+    body.rng.shuffle(sides)
+
+    condition = body.condition(uniform=together or body.chance(0.4))
+    body.emit(f"br {condition}, {sides[0]}, {sides[1]}")
+    body.label(stay)
+
+
+def branch(body, depth, together, exits):
+    yes, no, join = body.fresh("yes"), body.fresh("no"), body.fresh("join")
+    sides = body.pick([yes, no], [yes, join], [join, no])
+    uniform = body.chance(0.4)
+    if together and not uniform:
+        exits = []  # all lanes must meet again at the join
+
+    body.emit(f"br {body.condition(uniform)}, {sides[0]}, {sides[1]}")
+    for side in sides:
+        if side != join:
+            body.label(side)
+            region(body, depth, together and uniform, [*exits, join])
+            body.emit(f"br {join}")
+    body.label(join)
+
+
+def loop(body, depth, together, exits):
+    counter = body.fresh("k")
+    test, start, step, done = map(body.fresh, ("test", "body", "step", "done"))
+    uniform = body.chance(0.6)
+    stays_together = together and uniform and body.chance(0.5)
+    if together and not stays_together:
+        exits = []  # all lanes must meet again after the loop
+
+    trips = body.pick(1, 2, 3, 4) if body.chance(0.5) else body.below(4, uniform)
+    body.emit(f"{counter} = 0")
+    body.emit(f"br {body.pick(test, start)}")
+
+    body.label(start)
+    body.emit(f"{counter} = add {counter}, 1")
+    x = body.pick(*body.ints)
+    use = body.pick(f"{x} = {counter}", f"{x} = add {x}, {counter}", f"b0 = eq {counter}, 2")
+    body.emit(use)
+
+    body.counters.append(counter)
+    region(body, depth, stays_together, [*exits, step, done, done])
+    body.counters.pop()
+    body.emit(f"br {step}")
+
+    body.label(step)
+    body.emit(f"br {test}")
+    body.label(test)
+    more = body.let(f"lt {counter}, {trips}")
+    body.emit(f"br {more}, {start}, {done}")
+    body.label(done)
+
+
+def tangle(body, depth, together, exits):
+    """Blocks with random edges, often irreducible. Jumping backward burns fuel."""
+    labels = [body.fresh("n") for _ in range(body.rng.randint(3, 6))]
+    inside, end = labels[:-1], labels[-1]
+    one_path = together and body.chance(0.3)  # only then are lanes "together" in such a loop
+    if together:
+        exits = []
+
+    fuel = body.fresh("fuel")
+    body.emit(f"{fuel} = {body.rng.randint(2, 5)}")
+    condition = body.condition(uniform=one_path or body.chance(0.4))
+    body.emit(f"br {condition}, {body.pick(*inside)}, {body.pick(*inside)}")
+
+    for position, label in enumerate(inside):
+        body.label(label)
+        if one_path:
+            statement(body, together=True)
+            body.emit(body.pick("barrier", f"sendmsg {body.integer()}"))
+        else:
+            region(body, depth + 1, False, exits)
+
+        later = labels[position + 1 :]
+        anywhere = body.pick(*labels)
+        condition = body.condition(uniform=one_path or body.chance(0.4))
+        if anywhere not in later:
+            body.emit(f"{fuel} = sub {fuel}, 1")
+            has_fuel = body.let(f"gt {fuel}, 0")
+            condition = body.let(f"and {condition}, {has_fuel}")
+        body.emit(f"br {condition}, {anywhere}, {body.pick(*later)}")
+    body.label(end)
+
+
+def partly_undef(body, depth, together, exits):
+    """Uniform values that are undef in some lanes, and are used only by the others."""
+    define, other, middle, use, done = map(body.fresh, ("set", "no", "mid", "use", "end"))
+    condition = body.let(body.condition(uniform=body.chance(0.2)))  # a copy, which stays as it is
+    body.emit(f"br {condition}, {define}, {other}")
+
+    body.label(define)
+    integer = body.let(expression(body, uniform=True))
+    real = body.let("fadd scale, 1.5")
+    flag = body.let(body.condition(uniform=True))
+    body.emit(f"br {middle}")
+
+    body.label(other)
+    region(body, depth, False, [])
+    body.emit(f"br {middle}")
+
+    body.label(middle)
+    truncated = body.let(f"ftoi {real}")
+    value = body.let(f"select {flag}, {integer}, {truncated}")
+    body.emit(f"br {condition}, {use}, {done}")
+
+    body.label(use)
+    body.emit(f"{body.pick(*body.ints)} = {value}")
+    body.emit(f"br {done}")
+    body.label(done)
