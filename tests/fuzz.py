@@ -34,8 +34,9 @@ def settings_for(seed):
 
 def failure(text, settings, each_stage=True):
     """The pass that goes wrong and the message, or None."""
+    options = Options(count_cycles=each_stage)  # often enough to find a crash in the cycle model
     try:
-        report = check_passes(text, settings, Options(), each_stage)
+        report = check_passes(text, settings, options, each_stage)
     except ProgramError as error:
         return "refused", f"line {error.line}: {error}"
 

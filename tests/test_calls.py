@@ -73,7 +73,8 @@ def test_two_passes_with_one_name_both_run():
 def test_a_pass_that_only_notes_may_follow_every_other():
     def note(kernel):
         if isinstance(kernel, Function):
-            kernel.instructions()[0].marks["note"] = "mine"
+            for instruction in kernel.instructions():
+                instruction.marks["note"] = "mine"
 
     passes = []
     for each in tinygcn.PIPELINE:

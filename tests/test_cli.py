@@ -99,6 +99,7 @@ def test_json(command):
         "messages": [[]],
     }
     assert compiled.pop("instructions") > 0 and compiled.pop("lane_utilization") == 1.0
+    assert compiled.pop("cycles_alone") > compiled.pop("cycles_full") > 0
     assert compiled == interpreted
 
 
@@ -147,7 +148,8 @@ def look(kernel):
 
 def note(kernel):
     if isinstance(kernel, Function):
-        kernel.instructions()[0].marks["note"] = "mine"
+        for instruction in kernel.instructions():
+            instruction.marks["note"] = "mine"
 
 def change(kernel):
     kernel.blocks[0].instructions.insert(0, Instruction("barrier"))
@@ -194,6 +196,23 @@ def test_check_can_stop_after_an_own_pass(command):
     options = with_own_passes("isel", "look")
     status, out, _ = command(f"check SAXPY {options} --stop-after look", mine_py=OWN_PASSES)
     assert status == 0 and "1 of 1 right" in out
+
+
+def test_the_score_has_the_cycles_of_the_final_stage(command):
+    (launch,) = json.loads(command("run SAXPY --json")[1])
+    score = json.loads(command("check SAXPY SAXPY --json")[1])
+    for name in ("cycles_alone", "cycles_full"):
+        assert score["files"][0]["figures"][name] == launch[name] > 0
+        assert score["figures"][name] == 2 * launch[name]
+
+
+@pytest.mark.parametrize("stage", ["ssa", "isel"])
+def test_a_resumed_stage_keeps_its_register_limits_unless_given_others(command, stage):
+    command(f"compile SAXPY --max-vgprs 8 --max-sgprs 24 --stop-after {stage} -o stage.tir")
+    _, kept, _ = command("compile stage.tir --stop-after regalloc")
+    _, raised, _ = command("compile stage.tir --stop-after regalloc --max-vgprs 12")
+    assert kept.startswith("stage gfx803 vgprs 8 sgprs 24 after")
+    assert raised.startswith("stage gfx803 vgprs 12 sgprs 24 after")
 
 
 TAKE_A_TICKET = """

@@ -6,7 +6,7 @@ import tinygcn
 from tests import fuzz
 from tests.generator import generate
 from tinygcn.ir.data import constant
-from tinygcn.ir.edit import simplify
+from tinygcn.ir.simplify import simplify
 from tinygcn.tools.catalog import FRONT
 
 

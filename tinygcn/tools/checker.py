@@ -21,7 +21,7 @@ from tinygcn.tools.driver import drive
 from tinygcn.tools.guard import describe_exception
 from tinygcn.tools.ordering import facts_after
 from tinygcn.tools.running import read_checked, run_launch, with_room
-from tinygcn.tools.score import Figures, no_figures, note_after, note_before
+from tinygcn.tools.score import OF_A_RUN, Figures, no_figures, note_after, note_before, note_launch
 from tinygcn.tools.settings import Settings, prepare
 from tinygcn.tools.stages import verify
 
@@ -113,7 +113,7 @@ def fault_in_stage(
     try:
         verify(check.program)
         if is_final:
-            compare_launches(check)
+            compare_launches(check, check.options)
         elif each_stage:
             compare_if_changed(check)
         note_after(run_pass.__name__, check.program, check.figures)
@@ -128,28 +128,28 @@ def compare_if_changed(check: Check) -> None:
     code = str(replace(check.program, history=[]))
     tested = facts_after(check.program.history) & STRICTER_AFTER
     if (code, tested) != check.last_run:
-        compare_launches(check)
+        untimed = replace(check.options, count_cycles=False)  # only the final stage is scored
+        compare_launches(check, untimed)
         check.last_run = (code, tested)
 
 
-def compare_launches(check: Check) -> None:
+def compare_launches(check: Check, options: Options) -> None:
     """Raise the first difference from the source's results. Count what is issued on the way."""
-    check.figures["instructions"] = 0
-    check.figures["m0_writes"] = 0
+    for name in OF_A_RUN:
+        check.figures[name] = 0
 
     for index, expected in enumerate(check.expected):
         launch = check.program.launches[index]
-        options = with_room(check.options, expected)
         where = f"in launch {index + 1} ({launch.kernel})"
         try:
-            actual = run_watched(check, launch, options)
+            actual = run_watched(check, launch, with_room(options, expected))
         except ProgramError as error:
             raise ProgramError(error.line, f"{where}, {error}") from None
 
         difference = compare(expected, actual)
         if difference:
             raise ProgramError(launch.line, f"{where}, {difference}")
-        check.figures["instructions"] += actual.instructions
+        note_launch(actual, check.figures)
 
 
 def run_watched(check: Check, launch: Launch, options: Options) -> Result:

@@ -2,12 +2,15 @@
 
 from tinygcn.gcn.target import resources
 from tinygcn.ir.program import Program
+from tinygcn.sim.launches import Result
 from tinygcn.tools.running import loadable
 
-FIGURES = ("instructions", "vgprs", "sgprs", "spills", "m0_writes", "uniform_values")
+OF_A_RUN = ("cycles_alone", "cycles_full", "instructions", "m0_writes")
+OF_THE_CODE = ("vgprs", "sgprs", "spills", "uniform_values")
+FIGURES = OF_A_RUN + OF_THE_CODE
 SPILL_STORES = ("v_writelane_b32", "buffer_store_dword")
 
-Figures = dict[str, int]
+Figures = dict[str, float]
 
 
 def no_figures() -> Figures:
@@ -15,7 +18,21 @@ def no_figures() -> Figures:
 
 
 def add_up(parts: list[Figures]) -> Figures:
-    return {name: sum(part[name] for part in parts) for name in FIGURES}
+    total = no_figures()
+    for part in parts:
+        for name in FIGURES:
+            add(total, name, part[name])
+    return total
+
+
+def add(figures: Figures, name: str, amount: float) -> None:
+    figures[name] = round(figures[name] + amount, 1)  # only cycles have a fraction
+
+
+def note_launch(result: Result, figures: Figures) -> None:
+    add(figures, "instructions", result.instructions)
+    add(figures, "cycles_alone", result.cycles_alone or 0)
+    add(figures, "cycles_full", result.cycles_full or 0)
 
 
 def note_before(name: str, program: Program, figures: Figures) -> None:

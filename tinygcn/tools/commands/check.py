@@ -97,12 +97,12 @@ def print_score(score: Json) -> None:
 
 def print_figures(score: Json) -> None:
     if "stock" in score:
-        print("summed over those     yours    stock")
+        print("summed over those        yours       stock")
     else:
         print("summed over those")
 
     for name in FIGURES:
-        row = f"  {name:<16}{score['figures'][name]:>9}"
+        row = f"  {name:<16}{score['figures'][name]:>12}"
         if "stock" in score:
-            row += f"{score['stock'][name]:>9}"
+            row += f"{score['stock'][name]:>12}"
         print(row)
