@@ -282,3 +282,8 @@ def test_installed_outside_the_checkout(way, tmp_path):
     assert "instructions issued" in call(scripts / "tinygcn", "run", SAXPY)
     call(scripts / "tinygcn", "explain", SAXPY)
     assert "<script" in (tmp_path / "saxpy.html").read_text()
+
+    manual = (ROOT / "examples/python/README.md").read_text(encoding="utf-8")
+    first_example = manual.split("```python\n")[1].split("```")[0]
+    (tmp_path / "collatz.py").write_text(first_example + "print(steps[:4])")
+    assert call(scripts / "python", "collatz.py") == "[0, 1, 7, 2]\n"

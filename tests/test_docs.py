@@ -53,7 +53,8 @@ def test_commands(session, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text())
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)  # k[2](x) is no link
+    targets = re.findall(r"\]\(([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

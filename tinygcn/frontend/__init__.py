@@ -35,7 +35,7 @@ examples/python/README.md, has the subset and the few exceptions. Read the files
     translate.py     a kernel and its helpers, as one file
     launch.py        `@kernel`, and running one on lists
 
-In Clang: CGStmt.cpp, and EmitBranchOnBoolExpr in CodeGenFunction.cpp.
+In Clang: CGStmt.cpp.
 """
 
 from tinygcn.frontend.intrinsics import (

@@ -254,7 +254,9 @@ def evaluate_short_circuit(scope: Scope, node: ast.BoolOp) -> Value:
             writer.branch(truth, undecided, decided)
 
         writer.start(decided)
-        arms.append(Arm(constant(is_or) if value.type == BOOL else value, decided))
+        if value.type == BOOL:
+            value = constant(is_or)  # only one bool leads here
+        arms.append(Arm(value, decided))
         writer.start(undecided)
 
     last_value = evaluate(scope, node.values[-1])

@@ -87,8 +87,8 @@ def cannot_overflow(count: Range) -> bool:
         return True
     if stop is None or step is None:
         return False
-    furthest = stop - 1 + step if step > 0 else stop + 1 + step
-    return INT_MIN <= furthest <= INT_MAX
+    furthest = stop - 1 if step > 0 else stop + 1
+    return INT_MIN <= furthest + step <= INT_MAX
 
 
 def is_before_stop(writer: Writer, count: Range) -> Value:

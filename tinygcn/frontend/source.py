@@ -72,13 +72,16 @@ def read_source(function: FunctionType, code: CodeType) -> Source:
 def parse_definition(file_lines: list[str], first_line: int) -> ast.stmt | None:
     """The statement that starts on that line, if one does."""
     try:
-        text = "".join(inspect.getblock(file_lines[first_line - 1 :]))
-        if text.startswith((" ", "\t")):  # an indented `def` needs something to stand in
-            wrapper = ast.parse("\n" * (first_line - 2) + "if True:\n" + text).body[0]
-            return typing.cast(ast.If, wrapper).body[0]
-        return ast.parse("\n" * (first_line - 1) + text).body[0]  # the blanks keep line numbers
+        own_lines = inspect.getblock(file_lines[first_line - 1 :])
+        lines_above = ["\n"] * (first_line - 1)  # these keep the line numbers right
+        is_indented = own_lines[0].startswith((" ", "\t"))
+        if is_indented:
+            lines_above[-1] = "if True:\n"  # something for the `def` to stand in
+        module = ast.parse("".join(lines_above + own_lines))
+        statement = module.body[0]
     except (SyntaxError, TokenError, IndexError):
         return None
+    return statement.body[0] if isinstance(statement, ast.If) else statement
 
 
 def read_signature(source: Source) -> Signature:

@@ -59,8 +59,8 @@ def translate_if(scope: Scope, statement: ast.If) -> None:
     writer = scope.writer
     end = writer.new_block("end_if")
 
-    rest: list[ast.stmt] = [statement]
-    while len(rest) == 1 and isinstance(clause := rest[0], ast.If):
+    clauses = if_and_elifs(statement)
+    for clause in clauses:
         writer.line = clause.lineno
         then = writer.new_block("then")
         otherwise = writer.new_block("else")
@@ -73,11 +73,21 @@ def translate_if(scope: Scope, statement: ast.If) -> None:
         writer.jump(end)
 
         writer.start(otherwise)
-        rest = clause.orelse
 
-    translate_body(scope, rest)
+    translate_body(scope, clauses[-1].orelse)
     writer.jump(end)
     writer.start(end)
+
+
+def if_and_elifs(statement: ast.If) -> list[ast.If]:
+    """In the tree, an `elif` is an `else` that holds one `if`."""
+    clauses = [statement]
+    while True:
+        match clauses[-1].orelse:
+            case [ast.If() as clause]:
+                clauses.append(clause)
+            case _:
+                return clauses
 
 
 def translate_while(scope: Scope, statement: ast.While) -> None:
