@@ -225,7 +225,8 @@ def parse_index(tokens: Tokens, instruction: Instruction) -> None:
     tokens.expect("[")
     instruction.operands.append(parse_value(tokens))
 
-    if instruction.op != "addr" and "bytes" in (tokens.peek(), tokens.peek(2)):
+    unit = tokens.peek(2) if tokens.peek() == "+" else tokens.peek()
+    if instruction.op != "addr" and unit == "bytes":
         instruction.offset = tokens.count("an offset", 0, 2**30) if tokens.accept("+") else 0
         tokens.expect("bytes")
     if tokens.peek() not in ("]", ",", END_OF_LINE):
