@@ -24,12 +24,19 @@ def located(path: str, text: str, line: int, message: str) -> str:
 
     heading = f"{path}:{line}: {message}"
     lines = text.split("\n")
-    quoted = lines[line - 1].strip() if line <= len(lines) else ""
-    if not quoted:
+    if line > len(lines):
         return heading
 
-    harmless = "".join(each if each.isprintable() else " " for each in quoted[:200])
-    return f"{heading}\n{line:>5} | {harmless}"
+    quoted = lines[line - 1].strip()
+    if not quoted:
+        return heading
+    return f"{heading}\n{line:>5} | {printable(quoted[:200])}"
+
+
+def printable(text: str) -> str:
+    """Without the control characters, which a terminal would obey."""
+    characters = [each if each.isprintable() else " " for each in text]
+    return "".join(characters)
 
 
 @contextmanager
