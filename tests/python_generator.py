@@ -63,7 +63,7 @@ class Generator:
         if kind == "e":
             return Number(self.element(depth - 1))
         if kind == "b":
-            return Number(f"({self.choose('+', '-', '~')}{self.boolean(depth - 1)})", 2)
+            return Number(f"({self.choose('+', '-', '~+')}{self.boolean(depth - 1)})", 2)
         if kind == "f":
             real = self.real(depth - 1)
             return Number(f"int({real.text})", real.bound)

@@ -116,6 +116,14 @@ def test_a_bool_is_a_number(expression):
     agrees(expression, "int", "bool")
 
 
+def test_inverting_a_bool_is_not_its_negation():
+    @kernel(group=2)
+    def k(out: list[int]):
+        out[lane_id()] = ~(lane_id() == 1)
+
+    assert k[1]([0, 0]).buffers["out"] == [-1, -2]
+
+
 @pytest.mark.parametrize("expression", ["a & b", "a | b", "a ^ b", "a and b", "a or b", "a == b"])
 def test_two_bools_make_a_bool(expression):
     agrees(expression, "bool", "bool")
