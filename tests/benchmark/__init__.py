@@ -1,0 +1,1 @@
+"""The benchmark. tinygcn/figures.md has its method and its latest results."""

@@ -1,0 +1,84 @@
+"""Runs one kernel's code, ours or LLVM's, in the simulator, and checks its result."""
+
+import runpy
+from functools import cache
+from typing import NamedTuple
+
+import tinygcn
+from tests.support import KERNELS, ROOT, chip_flags, llvm, outcome
+from tinygcn.sim.launches import Options
+from tinygcn.sim.simulator import simulate
+from tinygcn.tools.catalog import FRONT
+from tinygcn.tools.llvm_ir import llvm_ir
+from tinygcn.tools.running import read_assembly
+
+# LLVM is run four ways: with and without each of these. Each figure is its best of the four.
+NO_VECTOR_ARRAYS = "-disable-promote-alloca-to-vector"
+NO_ATOMIC_OPTIMIZER = "-amdgpu-atomic-optimizer-strategy=None"
+VARIANTS = [[], [NO_VECTOR_ARRAYS], [NO_ATOMIC_OPTIMIZER], [NO_VECTOR_ARRAYS, NO_ATOMIC_OPTIMIZER]]
+NO_SDWA = "-amdgpu-sdwa-peephole=0"  # the simulator lacks that encoding
+
+
+class Figures(NamedTuple):
+    """Summed over a file's launches."""
+
+    alone: float
+    full: float
+    instructions: int
+    control: int  # branches, saveexecs, and 64-bit scalar logic, moves and selects
+
+
+@cache
+def kernel_sets():
+    """The .tir text of each kernel, by set. The passes were tuned on the first set only."""
+    scripts = sorted((ROOT / "examples/python").glob("*.py"))
+    return {
+        "examples/kernels": {path.stem: path.read_text() for path in KERNELS},
+        "examples/python": {path.stem: runpy.run_path(str(path))["tir"]() for path in scripts},
+    }
+
+
+@cache
+def right_outcome(text, target):
+    return outcome(tinygcn.interpret(text, target))
+
+
+def is_control(instruction):
+    is_mask_logic = instruction.form == "salu" and instruction.op.endswith("_b64")
+    return instruction.form in ("branch", "saveexec") or is_mask_logic
+
+
+def run_assembly(text, target, assembly):
+    program = tinygcn.transform(text, target=target, passes=[])
+    kernels = read_assembly(program, assembly)
+    issued = []
+
+    def watch(wave, step):
+        issued.append(step.instruction)
+
+    results = []
+    for launch in program.launches:
+        results.append(simulate(kernels[launch.kernel], launch, Options(), watch))
+    assert outcome(results) == right_outcome(text, target), "the code gives a wrong result"
+
+    alone = sum(result.cycles_alone for result in results)
+    full = sum(result.cycles_full for result in results)
+    return Figures(alone, full, len(issued), sum(map(is_control, issued)))
+
+
+run_assembly = cache(run_assembly)  # many settings give the same code
+
+
+def ours(text, target, **settings):
+    return run_assembly(text, target, tinygcn.compile(text, target=target, **settings))
+
+
+def llvms(text, target):
+    module = llvm_ir(tinygcn.transform(text, target=target, passes=FRONT))
+    runs = []
+    for variant in VARIANTS:
+        flags = ["-O2", *chip_flags(target), *variant]
+        optimized = llvm("opt", [*flags, "-S"], module).stdout
+        assembly = llvm("llc", [*flags, NO_SDWA], optimized).stdout
+        runs.append(run_assembly(text, target, assembly))
+    return Figures(*(min(column) for column in zip(*runs)))
