@@ -8,7 +8,7 @@ import tinygcn
 from tests.support import KERNELS, ROOT, chip_flags, llvm, outcome
 from tinygcn.sim.launches import Options
 from tinygcn.sim.simulator import simulate
-from tinygcn.tools.catalog import FRONT
+from tinygcn.tools.catalog import BEFORE_LLVM
 from tinygcn.tools.llvm_ir import llvm_ir
 from tinygcn.tools.running import read_assembly
 
@@ -74,7 +74,7 @@ def ours(text, target, **settings):
 
 
 def llvms(text, target):
-    module = llvm_ir(tinygcn.transform(text, target=target, passes=FRONT))
+    module = llvm_ir(tinygcn.transform(text, target=target, passes=BEFORE_LLVM))
     runs = []
     for variant in VARIANTS:
         flags = ["-O2", *chip_flags(target), *variant]

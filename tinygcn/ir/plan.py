@@ -1,7 +1,8 @@
 """What the structurizer decides about a block. isel hands it on, and control_flow carries it out.
 
 To *park* lanes is to switch them off, and note them in a mask that belongs to the block that they
-are bound for. They wait until the wave comes to that block, and there they *rejoin*.
+are bound for. They wait until the wave comes to that block, and there they *rejoin*. The mask of
+the lanes that are switched on is called *exec*.
 """
 
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ AnyBlock = TypeVar("AnyBlock")  # a Block, or after isel a MachineBlock
 class Plan(Generic[AnyBlock]):
     # The block in which this one nests. Every lane that comes here has been there.
     parent: AnyBlock | None = None
-    depth: int = 0  # how many ifs and loops hold it; that indents the listing
+    depth: int = 0  # for the listing: one more than its parent's if it opens a loop, or is optional
 
     # Can lanes be parked for this block? If so it has a mask, prepared at the end of the parent.
     # "some": the mask starts empty, and lanes are added to it as they park.
@@ -45,7 +46,7 @@ class Plan(Generic[AnyBlock]):
         return {"parks": " ".join(map(repr, self.parks)), "then": repr(self.then)}
 
     def __repr__(self) -> str:
-        return f"<waits: {self.waits or 'no'}, parks: {self.parks}>"
+        return f"<parent {self.parent!r}, waits {self.waits or 'no'}, parks {self.parks}>"
 
     def __str__(self) -> str:
         return marks_text(self.label_marks() | self.branch_marks()).strip()

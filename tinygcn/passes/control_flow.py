@@ -6,9 +6,16 @@ Until now a block has ended in a pseudo-instruction that says where each lane go
     branch_scc a, b          all go to a if SCC, the scalar unit's condition bit, is set; else to b
     branch_lanes mask, a, b  those whose bit is set in the mask go to a, and the others to b
 
+A bool is a mask with a bit for each lane, which brings in a fourth:
+
+    merge_mask d, old, new   assign a bool in the active lanes, and keep the bits of the others
+
 The hardware has one program counter for the wave, and exec, with a bit for each lane that is
 switched on. To *park* lanes is to move their bits from exec to the mask of the block that they are
 bound for. When the wave gets there they *rejoin*. ir/plan.py describes the plan.
+
+Below, the compare puts a bit for each lane in the register vcc, and `%s[0:1]` is a virtual register
+of 64 bits. `!lanes` lists where a block's lanes go, which need not be where the wave goes.
 
     before                                                 after
     entry:  !lanes(yes join)  !parks(join)  !then(join)    entry:  !lanes(yes join)
@@ -25,7 +32,11 @@ bound for. When the wave gets there they *rejoin*. ir/plan.py describes the plan
 With exec empty, vector instructions do nothing but scalar ones still run: they could load from a
 junk address, send a message or loop for ever. So the wave then skips to where lanes may wait.
 
-In the instructions below the result comes first, and `s_andn2 d, a, b` is d = a & ~b.
+Parking is often free. A block that waits for `all` lanes has a mask that holds them already. And
+lanes need not be switched off if the next block at which the wave stops overwrites exec anyway.
+
+An instruction's result comes first. `s_andn2 d, a, b` is d = a & ~b, and `s_cbranch_execz` and
+`s_cbranch_execnz` branch if exec is zero, and if it is not.
 
 Expects: machine IR from isel, with plans. Leaves: real branches, and no plans.
 In LLVM: SILowerControlFlow and SILowerI1Copies. They lower only ifs, elses and loops.
@@ -58,7 +69,7 @@ class Mask:
     line: int  # of the branch that it serves
 
     def __repr__(self) -> str:
-        return f"mask {self.register}"
+        return f"{self.register} (saved exec: {self.is_saved_exec}, adds: {self.adds_to_exec})"
 
 
 @dataclass(repr=False)
@@ -75,7 +86,7 @@ class Lowering:
         self.code.append(MachineInstruction(op, list(operands), line=self.line))
 
     def __repr__(self) -> str:
-        return f"lowering of {self.kernel!r}, with {self.masks}"
+        return f"<before {self.following!r}: {' | '.join(map(repr, self.code))}>"
 
 
 def control_flow(kernel: MachineKernel) -> None:
@@ -119,7 +130,7 @@ def make_masks(kernel: MachineKernel) -> dict[MachineBlock, Mask]:
         is_saved_exec = block.plan.waits == "all"
         adds_to_exec = block in has_free_edge and not is_saved_exec
 
-        # Credit the mask's code to the if that the block belongs to, or else to its loop's exit.
+        # Only for the listing: the line of the parent's if, or else of a branch that parks here.
         owner = block.plan.parent
         assert owner
         if len(owner.lane_successors) == 1:
@@ -210,7 +221,8 @@ def lower_jump(state: Lowering, block: MachineBlock, target: MachineBlock) -> No
 def lower_uniform_branch(state: Lowering, block: MachineBlock) -> None:
     """Branch along one edge, as a CPU would. What is left is a jump along the other.
 
-    Leave the edge that parks, since that takes code; or else the one that can fall through.
+    Keep for that jump the edge that parks, since parking takes code; or else the one that can
+    fall through.
     """
     yes, no = block.lane_successors
     left_over = block.plan.parks[0] if block.plan.parks else state.following
@@ -273,7 +285,7 @@ def select_lanes(
 
 
 def park(state: Lowering, block: MachineBlock, target: MachineBlock, condition: Operand) -> None:
-    """Note one side's lanes in their target's mask. The caller switches them off."""
+    """Note one side's lanes in their target's mask. This does not yet switch them off."""
     mask = state.masks[target]
     if mask.is_saved_exec:
         return

@@ -1,5 +1,7 @@
 """Finds the values and branches on which the lanes of a wave can disagree.
 
+A GPU runs a kernel in many *lanes*, and up to 64 of them, a *wave*, share one program counter.
+
 A *uniform* value is the same in all lanes that run together. It needs one scalar register, not
 64 vector slots, and a branch on it is a plain jump. Anything else is *divergent*. Calling a
 uniform value divergent costs speed; the reverse gives wrong results. So we start from what differs
@@ -11,8 +13,8 @@ by its nature, such as a lane's id, and spread divergence with a work list, in t
 - temporal: a value leaves a loop that lanes exit at different times. It was uniform inside, but
   each lane keeps the value of its own last iteration.
 
-The last two are called *sync dependence*. We find them by spreading labels from each divergent
-branch, as Rosemann, Moll and Hack do.
+The last two are called *sync dependence*. We find them by spreading *labels*, which tell
+apart the lanes of each side of a divergent branch, as Rosemann, Moll and Hack do.
 
 In `kernel k(n: i32)`:
 
@@ -28,8 +30,8 @@ In `kernel k(n: i32)`:
       y = add n, 1                       y = add n, 1
       ret                                ret
 
-To learn whether a branch is divergent, ask its own mark, never where its condition came from: a
-bool that is uniform in a loop can be divergent where it is tested after the loop.
+A bool that is uniform in a loop can be divergent after it, and so can a branch on it there. The
+phi through which it leaves the loop carries the mark, so no pass may look through that phi.
 
 Expects: loop form, in which a loop has one latch and a value leaves it only through a phi in an
 exit block. Leaves: a `divergent` mark, with its reason, on each divergent instruction.
@@ -115,16 +117,20 @@ def phis_split_by(block: Block, loops: Loops, divergent_loops: set[Loop]) -> lis
     First we follow the branch's edges, within its loop. If some lanes can leave that loop while
     others go on, then lanes may be spread over all of its exits. So we follow those in turn, within
     the next loop out, and so on. `divergent_loops` gains each loop that this happens to.
+
+    Even an exit on a uniform condition counts then. Say that half the lanes take a divergent exit
+    in the first iteration, and the rest all take a uniform exit in the second. Where the two exits
+    meet, lanes have come by different ways.
     """
     found = []
     edges = [(block, successor) for successor in block.successors]
     loop = loops.innermost.get(block)
     while True:
-        joins, some_exit = spread_labels(edges, loop, loops)
+        joins, some_lanes_exit = spread_labels(edges, loop, loops)
         for phi in phis_that_choose(joins):
             found.append((phi, Reason("join", f"joins {block.name}", block.terminator)))
 
-        if loop is None or not some_exit:
+        if loop is None or not some_lanes_exit:
             return found
         if loop in divergent_loops:  # another branch has found all that follows from this
             return found
@@ -160,7 +166,8 @@ def spread_labels(edges: list[Edge], loop: Loop | None, loops: Loops) -> tuple[l
 
     joins = []
     while arriving:
-        # All that leads to the earliest block has been visited, so no more labels will reach it.
+        # In the order of `loops.position` only back edges go backward. So all that leads to the
+        # earliest block has been visited, and no more labels will reach it.
         block = min(arriving, key=lambda block: loops.position[block])
         labels = arriving.pop(block)
         if len(labels) > 1:
@@ -191,7 +198,8 @@ def phis_fed_by(loop: Loop) -> list[Instruction]:
     defined_in_loop = set()
     for block in loop.members:
         for instruction in block.instructions:
-            defined_in_loop.add(instruction.result)
+            if instruction.result:
+                defined_in_loop.add(instruction.result)
 
     phis = []
     for exit_block in loop.exit_blocks:

@@ -1,5 +1,8 @@
 """Writes amdhsa assembly: the code, a descriptor for the hardware, and metadata for the driver.
 
+*amdhsa* is the convention of AMD's compute driver. The assembler and the linker turn this text
+into a *code object*, the file that the driver loads.
+
 Code alone cannot be launched. The *descriptor* tells the hardware how many registers and how much
 memory to set aside for a wave, which values to preload into SGPRs, and how floats behave. The
 *metadata* tells the driver where each argument goes. The assembler checks neither against the
@@ -96,7 +99,7 @@ def descriptor_section(kernel: MachineKernel, parameters: list[Variable]) -> lis
     fields = {
         **kernel.descriptor,  # LDS and scratch sizes from isel, register counts from regalloc
         "kernarg_size": kernarg_size,
-        **start_fields(kernel),  # what a wave finds in its registers, and the float modes
+        **start_fields(kernel),  # gcn/abi.py: what a wave starts with, and the float modes
     }
     return ["", ".rodata", ".p2align 6", descriptor_text(kernel.name, fields)]
 
@@ -107,7 +110,7 @@ def metadata_section(program: Program) -> list[str]:
         "",
         ".amdgpu_metadata",
         "---",
-        "amdhsa.version: [1, 2]",
+        "amdhsa.version: [1, 2]",  # the metadata of code object version 5
         f"amdhsa.target: {program.target.triple}",
         "amdhsa.kernels:",
     ]

@@ -4,19 +4,20 @@ A wave has two units. The scalar unit (`s_` opcodes) computes one result for the
 The vector unit (`v_` opcodes) computes one for each active lane, in VGPRs. So:
 
 - A uniform i32 or pointer lives in SGPRs, and a divergent one in VGPRs.
-- There is no scalar float arithmetic, so a computed float lives in a VGPR even when it is uniform.
+- There is no scalar float arithmetic, so a sum of floats lives in a VGPR even when it is uniform.
 - A bool is a *lane mask*: an SGPR pair with a bit for each lane. The bits of inactive lanes mean
   nothing, except that a uniform bool is all ones or all zeros.
 
 A wave starts with its lane's id in v0, its group's id in s6, and the address of the kernel's
-arguments in s[4:5]. Registers with a `%` are virtual. In `kernel k(n: i32)`:
+arguments in s[4:5]. Registers with a `%` are virtual. On gfx803 a vector add also writes a
+carry, which we let go to the register vcc. In `kernel k(n: i32)`:
 
     before                                   after
     entry:                                   entry:
       i = local_id  !divergent(a lane id)      s_load_dword %s0, s[4:5], 0
       a = add n, 1                             s_add_i32 %s1, %s0, 1
       b = add a, i  !divergent(uses i)         v_add_u32 %v2, vcc, %s1, v0
-      c = lt b, 9  !divergent(uses b)          v_cmp_gt_i32 %s[4:5], 9, %v2
+      x = itof b  !divergent(uses b)           v_cvt_f32_i32 %v3, %v2
       ret                                      s_endpgm
 
 This file walks the kernel and selects arithmetic. Four more do the rest:
@@ -27,7 +28,7 @@ This file walks the kernel and selects arithmetic. Four more do the rest:
     isel_memory.py      loads, stores and atomics
 
 Expects: structurized kernels, with pointers and division lowered. Leaves: machine IR over virtual
-registers, with plans, and with pseudo-instructions for control_flow to lower.
+registers, with the structurizer's plans (ir/plan.py) and pseudo-instructions for control_flow.
 In LLVM: SIISelLowering, SIFixSGPRCopies and PHIElimination. It matches whole trees of operations.
 """
 

@@ -2,7 +2,7 @@
 
 A vector compare writes a lane mask: to any SGPR pair or, in its short encoding, to vcc. A scalar
 compare writes SCC, the one condition bit of the scalar unit. Many other instructions overwrite SCC
-and vcc too, so we keep a value in them only from one instruction to the next.
+and vcc too, so we keep a value in them only within the code for one operation.
 
 A bool therefore normally gets an SGPR pair of its own. But a test is *deferred* if it can as well
 be made right where it is used, straight into SCC or vcc:

@@ -20,6 +20,12 @@ What a write does to the lanes that are switched off depends on the carrier:
 - A uniform value is in SGPRs. All lanes get the last write, and by its being uniform that is right.
 - A divergent bool is a mask, in SGPRs too. A plain write would wipe out the bits of lanes that
   have come by earlier, so it is *merged*: only the active lanes' bits are replaced.
+
+SGPR carriers need one more step, for regalloc's sake. It follows all paths that the wave's program
+counter could take. One of those skips `yes` for lack of lanes, and skips `no` too. That cannot
+happen, but on it the carrier is read and never written, so it would seem live all the way from the
+kernel's entry. We cut it short with `implicit_def`, a write that costs nothing. That goes in the
+*parent* of the phi's block: the block that it nests in, which each of its lanes has come through.
 """
 
 from tinygcn.gcn.machine import Register
@@ -59,8 +65,8 @@ def is_merged(phi: Instruction) -> bool:
 
 
 def may_be_read_unwritten(phi: Instruction, block: Block) -> bool:
-    """Has the wave's graph a path to a read of this carrier that passes no write of it?"""
-    if block.plan.waits:  # the wave may skip to here, past the predecessors
+    """Could the wave seem to come to a read of this carrier, and pass no write of it?"""
+    if block.plan.waits:  # lanes park for it, so the wave may skip to here past the predecessors
         return True
     if is_merged(phi):  # a merge reads the mask before it writes it
         return True
@@ -68,11 +74,7 @@ def may_be_read_unwritten(phi: Instruction, block: Block) -> bool:
 
 
 def declare_carriers(state: Selection, block: Block) -> None:
-    """Start the live ranges of such SGPR carriers here, in the parent of their phi's block.
-
-    Otherwise they would seem live all the way from the kernel's entry. `implicit_def` counts as a
-    write for regalloc, which then deletes it.
-    """
+    """Start the live ranges of the SGPR carriers for which this block is the parent."""
     state.builder.line = block.terminator.line
     for carrier in state.to_declare.get(block, []):
         state.builder.emit("implicit_def", carrier)

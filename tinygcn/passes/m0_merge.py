@@ -1,8 +1,8 @@
-"""Sets m0 as rarely, and as early, as is safe.
+"""Sets m0 rarely, outside loops, and well ahead of its readers.
 
 m0 is one register with several jobs: on gfx803 it bounds every LDS access, and it holds the
 payload of `s_sendmsg`. isel simply sets it before each user. Most of those writes are needless,
-and one right before `s_sendmsg` costs an `s_nop` as well.
+and one right before `s_sendmsg` needs an idle instruction, `s_nop`, between them as well.
 
     before                                after
     entry:                                entry:
@@ -25,8 +25,12 @@ We take one constant at a time. For it, a *clobber* is a write of anything else 
 2. Replace each zone's writes by one, in their nearest common dominator. Lift that one out of any
    loop that lies wholly in the zone.
 
+Above, the whole kernel is one zone for 7. Now let `no` write 9 instead, and `join` write 7 again.
+A path from `entry` down to `join` then crosses a clobber, so `join` starts a zone of its own and
+keeps its write. Such blocks are found as phis are: they are where a clobber meets other paths.
+
 Last, each write that is left moves up within its block, away from its reader. m0 belongs to the
-wave, not to a lane, so all this is on the wave's graph.
+wave, not to a lane, so the graph here is the wave's: it runs through both sides of a divergent if.
 
 Expects: machine IR with real branches. Leaves: the same, with fewer writes of m0.
 In LLVM: hoistAndMergeSGPRInits, in SIFixSGPRCopies. It compares writes in pairs, and leaves a
@@ -56,12 +60,14 @@ Depths = dict[MachineBlock, int]  # how many loops hold each block
 
 @dataclass(eq=False)
 class Zone:
-    top: MachineBlock  # it starts at the top of this block, or after a clobber in it
+    top: MachineBlock
+    after: MachineInstruction | None = None  # the clobber that it starts after, if not at the top
     # Its writes of the constant, each with its block. One comes before any that it dominates.
     writes: dict[MachineInstruction, MachineBlock] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"zone from {self.top!r}, with writes in {list(self.writes.values())}"
+        start = f"'{self.after}' in {self.top!r}" if self.after else repr(self.top)
+        return f"zone from {start}, with writes in {list(self.writes.values())}"
 
 
 def m0_merge(kernel: MachineKernel) -> None:
@@ -108,7 +114,8 @@ def find_zones(kernel: MachineKernel, value: int, dominator: Tree, frontier: Gra
     """Walk down the dominator tree. A block is in its parent's last zone, with two exceptions."""
     # A clobber may lie on some path from the parent to the block.
     behind_clobber = joins_behind_clobbers(value, frontier)
-    # Or m0 is in use at the parent's end. A write that was lifted to there could spoil it.
+    # Or m0 is in use at the parent's end, as an earlier constant's write has been lifted above
+    # it. A write of ours that was lifted to there would spoil that.
     in_use_at_end = blocks_with_m0_live_out(kernel)
 
     zones = []
@@ -123,7 +130,7 @@ def find_zones(kernel: MachineKernel, value: int, dominator: Tree, frontier: Gra
 
         for instruction in block.instructions:
             if is_clobber(instruction, value):
-                zone = Zone(block)
+                zone = Zone(block, after=instruction)
                 zones.append(zone)
             elif M0 in instruction.writes:
                 zone.writes[instruction] = block

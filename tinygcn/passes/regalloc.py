@@ -3,14 +3,19 @@
 Registers are a GPU's scarcest resource. All waves on a SIMD share its 256 VGPRs, so a kernel
 that needs 24 runs ten waves at once, and one that needs 129 runs one.
 
-A *live range* is the set of times at which a register holds something that will be read. It can
-have holes, in which another value may use the same register. For each file, SGPRs first because
-they spill into VGPRs:
+A *live range* is the set of times at which a register holds something that will be read.
+Instruction k reads at time 2k and writes at 2k + 1. A range can have holes, in which another value
+may use the same register. A *tuple* is a run of registers that an operand names as one. For each
+file, SGPRs first because they spill into VGPRs:
 
 1. Coalesce: give the two sides of a copy one register, where that is safe (regalloc_coalesce.py).
-2. Assign: in order of their start, give each range the lowest register that is free during all of
-   it. This is linear scan, with holes.
-3. If some do not fit, spill those that cost least (regalloc_spill.py), and go back to step 2.
+2. Assign: take the widest tuples first, and the rest in order of their start. Give each the lowest
+   place that is free during all of its range. This is linear scan, with holes.
+3. If some do not fit, make a trial assignment: those that cost most to spill go first, and two
+   registers are held back for spill code. Spill all that then find no place (regalloc_spill.py),
+   and go back to step 2.
+
+s0 to s3 and s7 are kept for reaching scratch memory, so s4 is the lowest that we hand out:
 
     before                     after
     entry:                     entry:
@@ -70,8 +75,7 @@ def regalloc(kernel: MachineKernel) -> None:
 
 
 def registers_below(file: str, limit: int, reserved: list[Register]) -> list[Register]:
-    every = [Register(file, number) for number in range(limit)]
-    return [register for register in every if register not in reserved]
+    return [Register(file, n) for n in range(limit) if Register(file, n) not in reserved]
 
 
 def allocate(kernel: MachineKernel, file: str, physical: list[Register], slots: Slots) -> None:
@@ -88,20 +92,30 @@ def allocate(kernel: MachineKernel, file: str, physical: list[Register], slots: 
         others = [each for each in tuples if each not in stand_ins]
         assignment, unassigned = first_fit(urgent + others, ranges, physical)
         if not unassigned:
-            renumber(kernel, assignment)
+            renumber(kernel, assignment)  # a copy whose sides got one register goes too
             return
 
-        # Not all fit. Assign the ranges that cost most to spill first, and spill the rest.
-        costs = spill_costs(kernel, others, ranges)
-        others.sort(key=lambda each: costs[each], reverse=True)
-        _, losers = first_fit(urgent + others, ranges, physical[:-ROOM_FOR_SPILL_CODE])
-
-        victims = [each for each in losers if each not in stand_ins]
-        if not victims:  # in this order all would fit, by luck. But each round must spill something
+        victims = choose_victims(kernel, urgent, others, ranges, physical)
+        if not victims:  # the trial's order happened to fit. But each round must spill something
             victims = [each for each in unassigned if each not in stand_ins]
         if not victims:
             raise ProgramError(kernel.line, "the kernel cannot do with so few registers")
         stand_ins.update(spill(kernel, victims, ranges, slots))
+
+
+def choose_victims(
+    kernel: MachineKernel,
+    urgent: list[Register],
+    others: list[Register],
+    ranges: Ranges,
+    physical: list[Register],
+) -> list[Register]:
+    """Assign the ranges that cost most to spill first. Those that are left over are to spill."""
+    costs = spill_costs(kernel, others, ranges)
+    costliest_first = sorted(others, key=lambda each: costs[each], reverse=True)
+    fewer = physical[:-ROOM_FOR_SPILL_CODE]
+    _, left_over = first_fit(urgent + costliest_first, ranges, fewer)
+    return [each for each in left_over if each in costs]
 
 
 def first_fit(
@@ -109,35 +123,43 @@ def first_fit(
 ) -> tuple[Assignment, list[Register]]:
     """Give each tuple in turn the lowest place that is free. Also return those that find none."""
     # Some physical registers are taken from the start: v0, say, until the lane's id is last read.
-    busy = {register: list(ranges.get(register, [])) for register in physical}
+    busy = {register: list(live) for register, live in ranges.items() if not register.virtual}
 
     assignment = {}
     unassigned = []
     for virtual in tuples:
-        place = lowest_free_place(virtual, ranges, busy)
+        place = lowest_free_place(virtual, ranges, physical, busy)
         if place is None:
             unassigned.append(virtual)
             continue
         for part, register in zip(virtual.parts(), place.parts()):
             assignment[part] = register
-            unite(busy[register], ranges[part])
+            unite(busy.setdefault(register, []), ranges[part])
     return assignment, unassigned
 
 
-def lowest_free_place(virtual: Register, ranges: Ranges, busy: Ranges) -> Register | None:
-    lives = [ranges[part] for part in virtual.parts()]
+def lowest_free_place(
+    virtual: Register, ranges: Ranges, physical: list[Register], busy: Ranges
+) -> Register | None:
+    first_range = ranges[virtual.part(0)]
     step = alignment(virtual.file, virtual.size)
-    for first in busy:
-        if first.first % step == 0 and fits(lives, first, busy):
-            return first.part(0, virtual.size)
+    for candidate in physical:
+        if candidate.first % step or overlap(first_range, busy.get(candidate, [])):
+            continue
+        place = candidate.part(0, virtual.size)
+        if rest_fits(virtual, place, ranges, physical, busy):
+            return place
     return None
 
 
-def fits(lives: list[Range], first: Register, busy: Ranges) -> bool:
-    """Are the registers from `first` up free, each while its part of a tuple is live?"""
-    for index, live in enumerate(lives):
-        register = first.part(index)
-        if register not in busy or overlap(live, busy[register]):
+def rest_fits(
+    virtual: Register, place: Register, ranges: Ranges, physical: list[Register], busy: Ranges
+) -> bool:
+    """Is there room for a tuple's other parts, after its first?"""
+    for index in range(1, virtual.size):
+        register = place.part(index)
+        live = ranges[virtual.part(index)]
+        if register not in physical or overlap(live, busy.get(register, [])):
             return False
     return True
 
@@ -155,6 +177,8 @@ def spill_costs(
 
     costs = {}
     for virtual in tuples:
-        of_parts = [uses[part] / length(ranges[part]) for part in virtual.parts()]
-        costs[virtual] = max(of_parts)
+        costs[virtual] = 0.0
+        for part in virtual.parts():
+            cost = uses[part] / length(ranges[part])
+            costs[virtual] = max(costs[virtual], cost)
     return costs

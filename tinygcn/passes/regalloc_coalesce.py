@@ -60,8 +60,12 @@ def build_interference(kernel: MachineKernel, file: str, copies: list[Copy]) -> 
             written = [part for part in parts_of(instruction.writes) if part in neighbours]
             read = [part for part in parts_of(instruction.reads) if part in neighbours]
 
+            copied_from = {}
             sides = copy_sides(instruction, file)
-            copied_from = dict(zip(sides[0].parts(), sides[1].parts())) if sides else {}
+            if sides:
+                result, source = sides
+                copied_from = dict(zip(result.parts(), source.parts()))
+
             live.update(written)  # the results of one instruction interfere with each other
             for part in written:
                 for other in live - {part, copied_from.get(part)}:
@@ -95,7 +99,7 @@ def try_to_merge(
     stays, goes = sorted([a, b])
     if tuples[goes.part(0)] != goes:
         stays, goes = goes, stays
-    if tuples[goes.part(0)] != goes:
+    if tuples[goes.part(0)] != goes:  # both are
         return
 
     pairs = list(zip(goes.parts(), stays.parts()))

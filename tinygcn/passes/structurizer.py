@@ -40,7 +40,17 @@ In `kernel k(n: i32)`:
       ret
 
 The wave runs `yes` while lanes wait for `no`. Then `yes` must park too, as a jump to `join` would
-pass them. Each block's part of this is its Plan; ir/plan.py says what the fields mean.
+pass them. Each block's part of this is its Plan (ir/plan.py). In the listing:
+
+    parks     the targets of this branch for which lanes park
+    then      where the wave goes on, if that leaves it no lanes
+    waits     lanes may be parked for this block: `some` of its parent's, or it gets them `all`
+    if_empty  where the wave skips to, if no lane has come here
+
+A block's position in the order also serves as a time: a lane that parks at position 3 is waiting
+from then on. Loops are the catch. In the order `header, a, latch, x, y`, let the latch park lanes
+for `x`. In the next iteration those are waiting while the wave is in `a`, so a jump from `a` to `y`
+must park too. Lanes that leave a loop therefore count as waiting from its header on.
 
 Expects: one `ret`, loop form and divergence marks. Leaves: the order, and a plan on each block.
 In LLVM: UnifyLoopExits, StructurizeCFG and SIAnnotateControlFlow. They reshape the graph with
@@ -55,7 +65,7 @@ from tinygcn.ir.data import Block, Function
 from tinygcn.ir.loops import Edge, Loops, find_loops
 from tinygcn.ir.plan import Plan
 
-# For each block that lanes park for: from the end of which position on they may be waiting.
+# For each block that lanes park for: the earliest position after whose branch they may be waiting.
 Waiting = dict[Block, int]
 
 
@@ -99,9 +109,11 @@ def find_parents(kernel: Function, loops: Loops) -> dict[Block, Block]:
     """
     dominator = graph.dominators(kernel.graph())
     parent = {}
-    for block in loops.order:  # siblings keep this order, so no edge among them goes backward
+    # Siblings keep this order. It is reverse postorder, in which the true side of a branch comes
+    # before the false side, except that each loop's blocks are gathered at its header.
+    for block in loops.order:
         parent[block] = dominator[block]
-        loops_left = loops.left(dominator[block], block)
+        loops_left = loops.left(dominator[block], block)  # on the way from there to here
         if loops_left:
             outermost = loops_left[-1]
             assert outermost.preheader
@@ -176,7 +188,7 @@ def plan_arrival(
     gets_all_lanes = post_dominates(block, parent, layout)
 
     plan.depth = parent.plan.depth
-    if loops.is_header(block) or not gets_all_lanes:  # it opens a loop, or a side of an if
+    if loops.is_header(block) or not gets_all_lanes:  # it opens a loop, or only some lanes come
         plan.depth += 1
 
     if block not in waiting:
@@ -185,7 +197,8 @@ def plan_arrival(
         plan.waits = "all"
     else:
         plan.waits = "some"
-        just_before = layout.position[block] - 1  # this block's own branch has not yet parked any
+        # Lanes that this block itself parks do not count: if it is skipped, it parks none.
+        just_before = layout.position[block] - 1
         plan.if_empty = next_stop(block, just_before, waiting, layout)
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 
 from tinygcn.passes.optional.lds_pointers import lds_pointers
 from tinygcn.passes.support.lower_lds import lower_lds
+from tinygcn.passes.support.lower_pointers import lower_pointers
 from tinygcn.pipeline import MINIMAL, PIPELINE, Pass
 
 OFF_BY_DEFAULT: list[Pass] = [lds_pointers]
@@ -12,6 +13,8 @@ STOCK = {each.__name__: each for each in PIPELINE + OFF_BY_DEFAULT}
 CORE = ("divergence", "structurizer", "isel", "m0_merge", "regalloc", "emitter")
 # Once these have run, every error in the program has been reported, except code that is too large.
 FRONT = MINIMAL[: MINIMAL.index(lower_lds) + 1]
+# LLVM gets a program before we optimize it, but with what we know of its addresses.
+BEFORE_LLVM = [*FRONT, lower_pointers]
 
 
 def names_of(passes: list[Pass]) -> list[str]:

@@ -258,7 +258,10 @@ def access(writer: Writer, instruction: Instruction, operands: list[str], type: 
         address = writer.let(f"getelementptr i32, {pointer} {base}, i32 {index}")
     else:
         total = writer.op("add", index, instruction.offset)
-        address = writer.let(f"getelementptr i8, {pointer} {base}, i32 {total}")
+        offset = f"i32 {total}"
+        if instruction.marks["space"] == "global":  # tell LLVM that it is not negative
+            offset = "i64 " + writer.let(f"zext {offset} to i64")
+        address = writer.let(f"getelementptr inbounds i8, {pointer} {base}, {offset}")
 
     if instruction.op == "load":
         return f"load {type}, {pointer} {address}, align 4"

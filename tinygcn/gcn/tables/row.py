@@ -42,6 +42,9 @@ class Opcode(NamedTuple):
     stride: int = 0  # if it has two addresses, the bytes that `offset0` and `offset1` count in
     only: int = 0  # the one generation that has it
 
+    def __repr__(self) -> str:
+        return f"<{self.form} {self.results}={self.sources}: {self.about}>"
+
 
 def row(form: str, operands: str, compute: Compute = same, **fields: Any) -> Opcode:
     results, _, sources = operands.rpartition("=")

@@ -143,6 +143,7 @@ def registers_of_loops(kernel: MachineKernel) -> dict[MachineBlock, set[Register
                 continue
             preheader = kernel.blocks[start - 1]
             if preheader.body_size == len(preheader.instructions):
-                body = kernel.blocks[start : end + 1]
-                result[preheader] = set[Register]().union(*(named[block] for block in body))
+                result[preheader] = set[Register]()
+                for block in kernel.blocks[start : end + 1]:
+                    result[preheader] |= named[block]
     return result

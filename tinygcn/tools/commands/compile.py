@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from tinygcn.ir.program import Program
-from tinygcn.tools.catalog import FRONT, names_of
+from tinygcn.tools.catalog import BEFORE_LLVM, names_of
 from tinygcn.tools.commands.compiling import run_and_show
 from tinygcn.tools.commands.files import STANDARD_OUTPUT, opened, write_output
 from tinygcn.tools.commands.options import settings_from
@@ -17,8 +17,9 @@ def main(arguments: Namespace) -> int:
     with opened(arguments.file) as text:
         program, passes = prepare(text, settings)
         if arguments.emit == "llvm" and not has_chosen_a_stage:
-            # LLVM gets the program before we optimize it.
-            settings.passes = [name for name in names_of(FRONT) if name not in program.history]
+            settings.passes = [
+                name for name in names_of(BEFORE_LLVM) if name not in program.history
+            ]
             passes = choose_passes(program.history, settings)
 
         run_and_show(program, passes, settings, arguments)
