@@ -91,11 +91,18 @@ def machine_stage(body, history=("isel", "control_flow"), target="gfx803", group
     )
 
 
+def passes_for(*names):
+    """These passes, after just what they need."""
+    needed = set()
+    for name in names:
+        needed.update(needed_before(name))
+    earlier = [each for each in MINIMAL if each in needed and each not in names]
+    return [*earlier, *names]
+
+
 def after(name, text, first=(), **settings):
     """The program once the pass has run, after just what it needs and the passes in `first`."""
-    needed = {need for each in [*first, name] for need in needed_before(each)}
-    passes = [each for each in MINIMAL if each in needed and each not in first]
-    return tinygcn.transform(as_file(text), passes=[*passes, *first, name], **settings)
+    return tinygcn.transform(as_file(text), passes=passes_for(*first, name), **settings)
 
 
 def ops(program):
@@ -104,14 +111,21 @@ def ops(program):
     return [instruction.op for instruction in kernel.instructions()]
 
 
-def machine_after(name, body, target="gfx803", group=128, **settings):
-    """The lines that a machine pass makes of some machine code, with `;` between them."""
-    text = machine_stage(body.replace(";", "\n"), needed_before(name), target, group)
+def lines(text):
+    """The lines of some code, whatever their indentation."""
+    return [line.strip() for line in text.strip().splitlines()]
+
+
+def machine_after(name, code, target="gfx803", group=128, **settings):
+    """The lines that one machine pass makes of a kernel's code, without marks."""
+    text = machine_stage(code, needed_before(name), target, group)
     kernel = tinygcn.transform(text, passes=[name], **settings).machine["k"]
-    lines = [
-        re.sub(r"  !.*", "", line).strip() for b in kernel.blocks for line in str(b).split("\n")
-    ]
-    return "; ".join(lines[1:-1])
+
+    result = []
+    for block in kernel.blocks:
+        result.append(f"{block.label}:")
+        result += map(str, block.instructions)
+    return result
 
 
 def assert_right(text, **settings):
@@ -119,6 +133,7 @@ def assert_right(text, **settings):
     for target in TARGETS:
         report = tinygcn.check(as_file(text), target=target, **settings)
         assert report.verdict == "right", f"{report.culprit}: {report.message}"
+        assert "no launch" not in report.message
 
 
 def error_of(call, text, **settings):
@@ -126,3 +141,10 @@ def error_of(call, text, **settings):
     with pytest.raises(tinygcn.ProgramError) as caught:
         call(text, **settings)
     return caught.value.line, str(caught.value)
+
+
+def refusal(text, **settings):
+    """The text of the line at which `compile` refuses a file, and the message."""
+    number, message = error_of(tinygcn.compile, text, **settings)
+    assert number, f"no line is named in: {message}"
+    return text.split("\n")[number - 1].strip(), message

@@ -1,82 +1,205 @@
 import pytest
 
-import tinygcn
 from tests.support import after, assert_right, example
 
 
 def reasons(text):
     """Why each divergent value is divergent. A branch goes by its block's name and a colon."""
-    blocks = after("divergence", text).kernels[0].blocks
-    marked = [
-        (b, i) for b in blocks for i in b.instructions if "divergent" in i.marks and i.op != "store"
-    ]
-    return {str(i.result or f"{b.name}:"): i.marks["divergent"] for b, i in marked}
+    kernel = after("divergence", text).kernels[0]
+    found = {}
+    for block in kernel.blocks:
+        for instruction in block.instructions:
+            if "divergent" in instruction.marks and instruction.op != "store":
+                name = instruction.result.name if instruction.result else f"{block.name}:"
+                found[name] = instruction.marks["divergent"]
+    return found
 
 
 def test_data_divergence_leads_back_to_a_lane_id():
-    found = reasons("a = add n, 1; b = add a, i; c = load out[b]; d = load out[a]")
+    found = reasons("""
+    kernel k(out: i32*, n: i32) {
+      i = global_id
+      a = add n, 1
+      b = add a, i
+      c = load out[b]
+      d = load out[a]
+      ret
+    }
+    """)
     assert found == {"i": "a lane id", "b": "uses i", "c": "uses b"}
 
 
-def test_wave_operations_end_divergence_and_private_loads_and_atomics_start_it():
-    found = reasons("""a = alloca i32[1]; first = readfirstlane i; c = lt i, n; some = any c
-        x = load a[0]; old = atomic_add out[0], 1""")
-    assert set(found) == {"i", "c", "x", "old"}
+def test_wave_operations_end_divergence():
+    found = reasons("""
+    kernel k(n: i32) {
+      i = global_id
+      c = lt i, n
+      first = readfirstlane i
+      some = any c
+      how_many = count_lanes c
+      ret
+    }
+    """)
+    assert set(found) == {"i", "c"}
 
 
-@pytest.mark.parametrize(("tested", "divergent"), [("i", True), ("n", False)])
-def test_a_join_matters_only_behind_a_divergent_branch(tested, divergent):
-    found = reasons(f"c = lt {tested}, 2; br c, a, j; a: br j; j: x = phi [1, entry], [2, a]")
-    assert ("x" in found) == divergent
+def test_private_loads_atomics_and_count_below_start_divergence():
+    found = reasons("""
+    kernel k(out: i32*) {
+      a = alloca i32[1]
+      x = load a[0]
+      old = atomic_add out[0], 1
+      rank = count_below true
+      ret
+    }
+    """)
+    assert set(found) == {"x", "old", "rank"}
+
+
+@pytest.mark.parametrize(("tested", "is_divergent"), [("i", True), ("n", False)])
+def test_a_join_matters_only_behind_a_divergent_branch(tested, is_divergent):
+    found = reasons(f"""
+    kernel k(n: i32) {{
+    entry:
+      i = global_id
+      c = lt {tested}, 2
+      br c, then, join
+    then:
+      br join
+    join:
+      x = phi [1, entry], [2, then]
+      ret
+    }}
+    """)
+    assert ("x" in found) == is_divergent
 
 
 def test_a_uniform_if_inside_a_divergent_one_has_a_uniform_join():
-    found = reasons("""c = lt i, 2; br c, outer, done
-        outer: u = lt n, 2; br u, a, j; a: br j
-        j: x = phi [1, outer], [2, a]; br done; done:""")
-    assert "x" not in found
+    found = reasons("""
+    kernel k(n: i32) {
+    entry:
+      i = global_id
+      c = lt i, 2
+      br c, outer, done
+    outer:
+      u = lt n, 2
+      br u, inner, join
+    inner:
+      br join
+    join:
+      x = phi [1, outer], [2, inner]
+      br done
+    done:
+      ret
+    }
+    """)
+    assert set(found) == {"i", "c", "entry:"}
 
 
 def test_a_counter_is_uniform_inside_a_divergent_loop_and_not_after_it():
-    found = reasons(
-        "k = 0; br loop; loop: k = add k, 1; c = lt k, i; br c, loop, done; done: store out[i], k"
-    )
-    assert [name for name in found if name.startswith("k")] == ["k.2"]
-    assert found["k.2"] == "leaves loop loop, whose lanes part in loop"
+    found = reasons("""
+    kernel k(out: i32*) {
+    entry:
+      i = global_id
+      count = 0
+      br loop
+    loop:
+      count = add count, 1
+      more = lt count, i
+      br more, loop, done
+    done:
+      store out[i], count
+      ret
+    }
+    """)
+    assert set(found) == {"i", "more", "loop:", "count.2"}
+    assert found["count.2"] == "leaves loop loop, which lanes exit at different times"
 
 
 def test_the_branch_is_asked_and_not_the_source_of_its_condition():
-    text = """k = 0; br loop
-        loop: k = add k, 1; odd = eq k, 3; c = lt k, i; br c, loop, after
-        after: br odd, tag, done; tag: store out[i], 7; br done; done:"""
+    text = """
+    kernel k(out: i32*) {
+    entry:
+      i = global_id
+      count = 0
+      br loop
+    loop:
+      count = add count, 1
+      third = eq count, 3
+      more = lt count, i
+      br more, loop, after
+    after:
+      br third, tag, done
+    tag:
+      store out[i], 7
+      br done
+    done:
+      ret
+    }
+    launch k { out = range 64 }
+    """
     found = reasons(text)
-    assert "odd" not in found
-    assert found["after:"] == "uses odd.1" and found["odd.1"].startswith("leaves")
+    assert "third" not in found
+    assert found["third.1"].startswith("leaves")
+    assert found["after:"] == "uses third.1"
     assert_right(text)
 
 
 def test_a_uniform_exit_behind_a_divergent_branch_makes_the_loop_divergent():
-    found = reasons("""k = 0; br loop
-        loop: k = add k, 1; c = lt k, i; br c, latch, maybe
-        maybe: u = gt k, n; br u, done, latch
-        latch: br loop; done: store out[i], k""")
-    assert "maybe:" not in found and found["k.2"].startswith("leaves")
+    found = reasons("""
+    kernel k(out: i32*, n: i32) {
+    entry:
+      i = global_id
+      count = 0
+      br loop
+    loop:
+      count = add count, 1
+      c = lt count, i
+      br c, latch, maybe
+    maybe:
+      u = gt count, n
+      br u, done, latch
+    latch:
+      br loop
+    done:
+      store out[i], count
+      ret
+    }
+    """)
+    assert "maybe:" not in found
+    assert found["count.2"].startswith("leaves")
 
 
 def test_an_if_that_closes_inside_a_loop_leaves_the_loop_uniform():
-    found = reasons("""k = 0; br loop
-        loop: c = lt k, i; br c, then, latch; then: store out[i], k; br latch
-        latch: k = add k, 1; u = lt k, n; br u, loop, done; done: store out[i], k""")
+    found = reasons("""
+    kernel k(out: i32*, n: i32) {
+    entry:
+      i = global_id
+      count = 0
+      br loop
+    loop:
+      c = lt count, i
+      br c, then, latch
+    then:
+      store out[i], count
+      br latch
+    latch:
+      count = add count, 1
+      more = lt count, n
+      br more, loop, done
+    done:
+      store out[i], count
+      ret
+    }
+    """)
     assert set(found) == {"i", "c", "loop:"}
 
 
 def test_a_phi_of_a_uniform_value_and_undef_stays_uniform_and_keeps_its_sgpr():
     text = example("decisions/uniform_or_undef")
     assert "scale" not in " ".join(reasons(text))
-    users = [
-        i
-        for i in tinygcn.transform(text, stop_after="isel").machine["k"].instructions()
-        if i.name.startswith("scale")
-    ]
-    assert users and all(each.writes[0].file == "s" for each in users)
+
+    code = after("isel", text).machine["k"].instructions()
+    files = {each.writes[0].file for each in code if each.name.startswith("scale")}
+    assert files == {"s"}
     assert_right(text)

@@ -1,39 +1,127 @@
-import pytest
-
-from tests.support import after, ops, wrap
+from tests.support import after, lines
 
 
-def folded(body, **options):
-    """What is stored, and the opcodes that are left besides the store."""
-    program = after("dce", wrap(f"{body}; store out[i], x", **options), ["fold"])
-    store = program.kernels[0].instructions()[-2]
-    return str(store.operands[2]), ops(program)[1:-2]
+def folded(text):
+    """What is left of the kernel, once dce has cleaned up."""
+    [kernel] = after("dce", text, first=["fold"]).kernels
+    return [str(instruction) for instruction in kernel.instructions()]
 
 
-@pytest.mark.parametrize(
-    ("body", "result"),
-    [
-        ("x = wave_size", ("64", [])),
-        ("x = add 0x7fffffff, 1", ("-2147483648", [])),
-        ("x = mul 1, n", ("n", [])),
-        ("y = add n, 2; x = sub y, 2", ("n", [])),
-        ("y = shl n, 20; x = shl y, 20", ("0", [])),
-        ("x = mul n, 8", ("x", ["shl"])),
-        ("x = udiv 1, 0", ("x", ["udiv"])),
-        ("f = itof n; f = fadd f, 0.0; x = ftoi f", ("x", ["itof", "fadd", "ftoi"])),
-        ("c = lt 1, 2; x = 5; br c, j, a; a: x = 6; br j; j:", ("5", ["br"])),
-    ],
-)
-def test_rules(body, result):
-    assert folded(body) == result
+def test_the_wave_size_is_a_constant():
+    assert folded("""
+    kernel k() {
+      x = wave_size
+      sendmsg x
+      ret
+    }
+    """) == ["sendmsg 64", "ret"]
+
+
+def test_a_sum_of_constants_wraps():
+    assert folded("""
+    kernel k() {
+      x = add 0x7fffffff, 1
+      sendmsg x
+      ret
+    }
+    """) == ["sendmsg -2147483648", "ret"]
+
+
+def test_an_identity_is_found_on_the_left_too():
+    assert folded("""
+    kernel k(n: i32) {
+      x = mul 1, n
+      sendmsg x
+      ret
+    }
+    """) == ["sendmsg n", "ret"]
+
+
+def test_constants_that_are_added_in_turn_cancel():
+    assert folded("""
+    kernel k(n: i32) {
+      y = add n, 2
+      x = sub y, 2
+      sendmsg x
+      ret
+    }
+    """) == ["sendmsg n", "ret"]
+
+
+def test_two_shifts_can_push_all_bits_out():
+    assert folded("""
+    kernel k(n: i32) {
+      y = shl n, 20
+      x = shl y, 20
+      sendmsg x
+      ret
+    }
+    """) == ["sendmsg 0", "ret"]
+
+
+def test_a_product_with_a_power_of_two_becomes_a_shift():
+    assert folded("""
+    kernel k(n: i32) {
+      x = mul n, 8
+      sendmsg x
+      ret
+    }
+    """) == ["x = shl n, 3", "sendmsg x", "ret"]
+
+
+def test_a_division_by_zero_is_left():
+    assert folded("""
+    kernel k() {
+      x = udiv 1, 0
+      sendmsg x
+      ret
+    }
+    """) == ["x = udiv 1, 0", "sendmsg x", "ret"]
+
+
+def test_adding_a_float_zero_is_left():
+    assert folded("""
+    kernel k(out: f32*, f: f32) {
+      x = fadd f, 0.0
+      store out[0], x
+      ret
+    }
+    """) == ["x = fadd f, 0.0", "store out[0], x", "ret"]
+
+
+def test_a_branch_on_a_constant_decides_its_phi():
+    assert folded("""
+    kernel k() {
+    entry:
+      c = lt 1, 2
+      x = 5
+      br c, join, never
+    never:
+      x = 6
+      br join
+    join:
+      sendmsg x
+      ret
+    }
+    """) == ["br join", "sendmsg 5", "ret"]
 
 
 def test_group_size_is_that_of_each_calling_kernel():
-    kernel = "kernel {}(out: i32*) group {} {{\n x = call size()\n store out[0], x\n ret\n}}\n"
-    text = (
-        "func size() -> i32 {\n s = group_size\n ret s\n}\n"
-        + kernel.format("a", 32)
-        + kernel.format("b", 96)
-    )
-    a, b = after("fold", text).kernels
-    assert "store out[0], 32" in str(a) and "store out[0], 96" in str(b)
+    text = """
+    func report() {
+      size = group_size
+      sendmsg size
+      ret
+    }
+    kernel small() group 32 {
+      call report()
+      ret
+    }
+    kernel large() group 96 {
+      call report()
+      ret
+    }
+    """
+    small, large = after("fold", text).kernels
+    assert "sendmsg 32" in lines(str(small))
+    assert "sendmsg 96" in lines(str(large))

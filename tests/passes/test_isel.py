@@ -1,26 +1,53 @@
 import pytest
 
 import tinygcn
-from tests.support import SMALLEST, TARGETS, after, assert_right, ops, wrap
+from tests.support import SMALLEST, TARGETS, after, assert_right, ops
 
 
-def test_a_uniform_loop_counts_in_an_sgpr_and_branches_on_scc():
-    text = wrap(
-        "k = 0; br loop; loop: store out[i], k; k = add k, 1; c = lt k, n; br c, loop, done; done:"
-    )
-    for optimize in (False, True):
-        assembly = tinygcn.compile(text, optimize=optimize)
-        assert "s_add_i32" in assembly and "s_cbranch_scc1" in assembly
-        assert "exec" not in assembly
+@pytest.mark.parametrize("optimize", [False, True])
+def test_a_uniform_loop_counts_in_an_sgpr_and_branches_on_scc(optimize):
+    text = """
+    kernel k(out: i32*, n: i32) {
+    entry:
+      i = local_id
+      count = 0
+      br loop
+    loop:
+      store out[i], count
+      count = add count, 1
+      more = lt count, n
+      br more, loop, done
+    done:
+      ret
+    }
+    """
+    assembly = tinygcn.compile(text, optimize=optimize)
+    assert "s_add_i32" in assembly and "s_cbranch_scc1" in assembly
+    assert "exec" not in assembly
 
 
-def test_the_constant_bus_carries_one_scalar():
-    program = after("isel", "a = itof i; b = fma a, 1234.5, 0.3; c = fma a, 2.0, 0.5")
-    assert ops(program)[-5:-1] == ["v_mov_b32", "v_mov_b32", "v_fma_f32", "v_fma_f32"]
+def test_a_literal_is_moved_to_a_vgpr_for_an_fma_and_an_inline_constant_is_not():
+    text = """
+    kernel k() {
+      i = local_id
+      a = itof i
+      b = fma a, 1234.5, 0.3
+      c = fma a, 2.0, 0.5
+      ret
+    }
+    """
+    assert ops(after("isel", text))[-5:-1] == ["v_mov_b32", "v_mov_b32", "v_fma_f32", "v_fma_f32"]
 
 
 def test_sources_are_swapped_to_keep_a_literal():
-    assert ops(after("isel", "x = sub i, 1000", target="gfx906"))[-2] == "v_subrev_u32"
+    text = """
+    kernel k() {
+      i = local_id
+      x = sub i, 1000
+      ret
+    }
+    """
+    assert ops(after("isel", text, target="gfx906"))[-2] == "v_subrev_u32"
 
 
 @pytest.mark.parametrize(
@@ -28,54 +55,122 @@ def test_sources_are_swapped_to_keep_a_literal():
     [("gfx803", "flat_load_dword", "v_add_co_u32"), ("gfx906", "global_load_dword", "v_add_u32")],
 )
 def test_each_target_gets_its_own_opcodes(target, load, add):
-    assert {load, add} <= set(ops(after("isel", "x = load out[i]", target=target)))
+    text = """
+    kernel k(out: i32*) {
+      i = local_id
+      x = load out[i]
+      x = add x, i
+      ret
+    }
+    """
+    selected = ops(after("isel", text, target=target))
+    assert load in selected and add in selected
 
 
 def test_only_gfx803_sets_m0_for_lds():
-    text = wrap("store a[i], 1", top="lds a: i32[64]\n")
-    assert ["m0" in tinygcn.compile(text, target=target) for target in TARGETS] == [True, False]
+    text = """
+    lds tile: i32[64]
+    kernel k() {
+      i = local_id
+      store tile[i], 1
+      ret
+    }
+    """
+    assert "m0" in str(after("isel", text, target="gfx803").machine["k"])
+    assert "m0" not in str(after("isel", text, target="gfx906").machine["k"])
 
 
 @pytest.mark.parametrize("tested", ["i", "n"])
-def test_a_pointer_may_choose_between_arrays_of_any_space(tested):
-    body = f"""p = alloca i32[2]; q = alloca i32[2]; c = lt {tested}, 9
-        r = select c, p, q; store r[1], i; x = load r[1]
-        s = select c, a, b; store s[i], x; x = load s[i]
-        t = select c, out, other; store t[i], x"""
-    text = wrap(
-        body,
-        top="lds a: i32[64]\nlds b: i32[64]\n",
-        launch="out = zeros 64  other = zeros 64  n = 3",
-    )
-    for optimize in (False, True):
-        assert_right(text.replace("n: i32", "other: i32*, n: i32"), optimize=optimize)
+@pytest.mark.parametrize("optimize", [False, True])
+def test_a_pointer_may_choose_between_arrays_of_any_space(tested, optimize):
+    text = f"""
+    lds left: i32[64]
+    lds right: i32[64]
+    kernel k(out: i32*, other: i32*, n: i32) {{
+      i = global_id
+      a = alloca i32[2]
+      b = alloca i32[2]
+      c = lt {tested}, 9
+
+      private = select c, a, b
+      store private[1], i
+      x = load private[1]
+
+      shared = select c, left, right
+      store shared[i], x
+      x = load shared[i]
+
+      buffer = select c, out, other
+      store buffer[i], x
+      ret
+    }}
+    launch k {{ out = zeros 64  other = zeros 64  n = 3 }}
+    """
+    assert_right(text, optimize=optimize)
 
 
-def test_offsets_past_the_reach_of_their_fields():
-    body = """a = alloca i32[3000]; b = alloca i32[3000]; k = and i, 1
-        store a[k], 1; store b[2999], i; store b[k], 2; x = load b[2999]
-        y = load out[300000]; x = add x, y; far = add i, 2000; store out[far], x; store out[i], x"""
-    text = wrap(body, launch="out = range 300001  n = 0")
-    for target in TARGETS:
-        assert tinygcn.run(text, target=target)[0].buffers == tinygcn.interpret(text)[0].buffers
+@pytest.mark.parametrize("target", TARGETS)
+def test_an_offset_may_be_past_the_reach_of_its_field(target):
+    text = """
+    kernel k(out: i32*) {
+      i = global_id
+      a = alloca i32[3000]
+      b = alloca i32[3000]
+      bit = and i, 1
+      store a[bit], 1
+      store b[2999], i
+      store b[bit], 2
+      x = load b[2999]
+      y = load out[300000]
+      x = add x, y
+      far = add i, 2000
+      store out[far], x
+      store out[i], x
+      ret
+    }
+    launch k { out = range 300001 }
+    """
+    assert tinygcn.run(text, target=target)[0].buffers == tinygcn.interpret(text)[0].buffers
 
 
-def test_many_parameters_under_few_registers():
-    names = [f"p{k}" for k in range(40)]
-    text = wrap(
-        "; ".join(["x = i", *(f"x = add x, {name}" for name in names), "store out[i], x"]),
-        launch="out = zeros 64 n = 0 "
-        + " ".join(f"{name} = {k * k}" for k, name in enumerate(names)),
-    )
-    assert_right(
-        text.replace("n: i32", ", ".join(f"{name}: i32" for name in ["n", *names])), **SMALLEST
-    )
+def test_a_kernel_may_have_more_parameters_than_registers():
+    parameters = ", ".join(f"p{number}: i32" for number in range(40))
+    sums = "\n".join(f"x = add x, p{number}" for number in range(40))
+    arguments = "\n".join(f"p{number} = {number * number}" for number in range(40))
+    text = f"""
+    kernel k(out: i32*, {parameters}) {{
+      i = global_id
+      x = i
+      {sums}
+      store out[i], x
+      ret
+    }}
+    launch k {{
+      out = zeros 64
+      {arguments}
+    }}
+    """
+    assert_right(text, **SMALLEST)
 
 
 def test_undef_operands_compile():
-    assert_right(
-        """x = add undef, i; f = fneg undef; c = lt i, 0; y = select undef, i, n; br c, never, done
-        never: z = load undef[undef]; store undef[z], undef; sendmsg undef
-        br undef, done, never; done:""",
-        optimize=False,
-    )
+    text = """
+    kernel k(n: i32) {
+    entry:
+      i = global_id
+      x = add undef, i
+      f = fneg undef
+      y = select undef, i, n
+      c = lt i, 0
+      br c, never, done
+    never:
+      z = load undef[undef]
+      store undef[z], undef
+      sendmsg undef
+      br undef, done, never
+    done:
+      ret
+    }
+    launch k { n = 3 }
+    """
+    assert_right(text, optimize=False)

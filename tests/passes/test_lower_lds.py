@@ -1,7 +1,7 @@
 import pytest
 
 import tinygcn
-from tests.support import MINIMAL, assert_right, error_of, example, wrap
+from tests.support import MINIMAL, assert_right, example, refusal
 
 REST = [name for name in MINIMAL if name not in ("remove_incompatible", "lower_lds")]
 
@@ -22,9 +22,15 @@ def test_three_orders_give_three_sizes_and_one_result(passes, sizes):
     assert_right(text, passes=passes)
 
 
-def test_too_much_lds():
-    text = wrap("store a[i], 1; store b[i], 1", top="lds a: i32[16384]\nlds b: i32[1]\n")
-    assert error_of(tinygcn.compile, text) == (
-        2,
-        "with 'b', kernel 'k' needs 65,540 bytes of LDS; a group has 65,536",
-    )
+def test_the_array_that_no_longer_fits_is_named():
+    line, message = refusal("""
+    lds a: i32[16384]
+    lds b: i32[1]
+    kernel k() group 1 {
+      store a[0], 1
+      store b[0], 1
+      ret
+    }
+    """)
+    assert line == "lds b: i32[1]"
+    assert message == "with 'b', kernel 'k' needs 65,540 bytes of LDS; a group has 65,536"

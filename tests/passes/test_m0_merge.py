@@ -1,68 +1,184 @@
-import re
-
 import pytest
 
 import tinygcn
-from tests.support import example, machine_after
+from tests.support import example, lines, machine_after
+from tinygcn.sim.launches import Options
+from tinygcn.tools.checker import check_passes
 
 SEND = "s_sendmsg sendmsg(MSG_INTERRUPT)"
 
 
-def merged(body):
-    """`m=7` stands for a write of m0, and `send` for a reader."""
-    body = re.sub(r"m=(\S+?)(?=;|$)", r"s_mov_b32 m0, \1", body).replace("send", SEND)
-    return machine_after("m0_merge", body).replace(SEND, "send").replace("s_mov_b32 m0, ", "m=")
+def merged(code):
+    return machine_after("m0_merge", code)
 
 
 def test_a_dominated_write_goes():
-    assert merged("m=7; send; next:; m=7; send") == "m=7; send; next:; send"
+    assert merged(f"""
+    entry:
+      s_mov_b32 m0, 7
+      {SEND}
+    next:
+      s_mov_b32 m0, 7
+      {SEND}
+      s_endpgm
+    """) == lines(f"""
+    entry:
+      s_mov_b32 m0, 7
+      {SEND}
+    next:
+      {SEND}
+      s_endpgm
+    """)
 
 
 def test_writes_in_siblings_meet_in_their_dominator():
-    before = "s_cbranch_scc0 b; a:; m=7; send; s_branch j; b:; m=7; send; j:"
-    assert merged(before) == "m=7; s_cbranch_scc0 b; a:; send; s_branch j; b:; send; j:"
+    assert merged(f"""
+    entry:
+      s_cbranch_execz no
+    yes:
+      s_mov_b32 m0, 7
+      {SEND}
+      s_branch join
+    no:
+      s_mov_b32 m0, 7
+      {SEND}
+    join:
+      s_endpgm
+    """) == lines(f"""
+    entry:
+      s_mov_b32 m0, 7
+      s_cbranch_execz no
+    yes:
+      {SEND}
+      s_branch join
+    no:
+      {SEND}
+    join:
+      s_endpgm
+    """)
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "m=7; send; s_cbranch_scc0 j; a:; m=8; send; j:; m=7; send",
-        "m=7; send; loop:; m=7; send; m=s6; send; s_cbranch_scc1 loop; done:",
-        "s_cbranch_scc0 j; a:; m=7; send; j:",
-        (
-            "m=8; s_cbranch_scc0 c; fork:; s_cbranch_scc1 b; a:; send; s_branch j; "
-            "b:; m=7; send; s_branch j; c:; m=7; send; j:"
-        ),
-    ],
-    ids=[
-        "a clobber on one path",
-        "a clobber round a loop",
-        "a lone write",
-        "m0 is live with another value",
-    ],
-)
-def test_what_must_stay(body):
-    assert merged(body) == body
+def test_a_write_stays_behind_a_clobber_on_one_path():
+    code = f"""
+    entry:
+      s_mov_b32 m0, 7
+      {SEND}
+      s_cbranch_execz join
+    then:
+      s_mov_b32 m0, 8
+      {SEND}
+    join:
+      s_mov_b32 m0, 7
+      {SEND}
+      s_endpgm
+    """
+    assert merged(code) == lines(code)
+
+
+def test_a_write_stays_behind_a_clobber_round_a_loop():
+    code = f"""
+    entry:
+      s_mov_b32 m0, 7
+      {SEND}
+    loop:
+      s_mov_b32 m0, 7
+      {SEND}
+      s_mov_b32 m0, s6
+      {SEND}
+      s_cbranch_execnz loop
+    done:
+      s_endpgm
+    """
+    assert merged(code) == lines(code)
+
+
+def test_a_lone_write_stays_in_its_if():
+    code = f"""
+    entry:
+      s_cbranch_execz join
+    then:
+      s_mov_b32 m0, 7
+      {SEND}
+    join:
+      s_endpgm
+    """
+    assert merged(code) == lines(code)
+
+
+def test_writes_do_not_meet_where_m0_is_live_with_another_value():
+    code = f"""
+    entry:
+      s_mov_b32 m0, 8
+      s_cbranch_execz second_seven
+    fork:
+      s_cmp_eq_i32 s6, 0
+      s_cbranch_scc1 first_seven
+    eight:
+      {SEND}
+      s_branch join
+    first_seven:
+      s_mov_b32 m0, 7
+      {SEND}
+      s_branch join
+    second_seven:
+      s_mov_b32 m0, 7
+      {SEND}
+    join:
+      s_endpgm
+    """
+    assert merged(code) == lines(code)
 
 
 def test_a_write_leaves_a_loop_that_holds_no_other():
-    assert (
-        merged("loop:; m=7; send; s_cbranch_scc1 loop; done:")
-        == "m=7; loop:; send; s_cbranch_scc1 loop; done:"
-    )
+    assert merged(f"""
+    entry:
+    loop:
+      s_mov_b32 m0, 7
+      {SEND}
+      s_cbranch_execnz loop
+    done:
+      s_endpgm
+    """) == lines(f"""
+    entry:
+      s_mov_b32 m0, 7
+    loop:
+      {SEND}
+      s_cbranch_execnz loop
+    done:
+      s_endpgm
+    """)
 
 
 def test_a_write_moves_up_by_50_instructions_at_most():
-    lines = merged("v_mov_b32 v1, 0; " * 60 + "m=7; send").split("; ")
-    assert lines.index("m=7") == 10
+    other_work = "v_mov_b32 v1, 0\n" * 60
+    code = merged(f"""
+    entry:
+      {other_work}
+      s_mov_b32 m0, 7
+      {SEND}
+      s_endpgm
+    """)
+    write = code.index("s_mov_b32 m0, 7")
+    assert code[write + 1 :] == ["v_mov_b32 v1, 0"] * 50 + [SEND, "s_endpgm"]
 
 
 @pytest.mark.parametrize(
-    "stop", ["s_or_b64 exec, exec, vcc", "s_barrier", "m=8; send", "s_mov_b32 %s0, 1"]
+    "stop",
+    ["s_or_b64 exec, exec, vcc", "s_barrier", SEND, "s_mov_b32 %s0, 1"],
+    ids=["a rejoin", "a barrier", "a reader of m0", "the write of its source"],
 )
-def test_a_write_stops_at(stop):
-    before = f"s_mov_b32 %s0, 2; {stop}; v_mov_b32 v1, 0; m=%s0; send"
-    assert merged(before).endswith(f"{stop.split('; ')[-1]}; m=%s0; v_mov_b32 v1, 0; send")
+def test_a_write_moves_up_only_as_far_as(stop):
+    code = merged(f"""
+    entry:
+      s_mov_b32 m0, 8
+      s_mov_b32 %s0, 2
+      {stop}
+      v_mov_b32 v1, 0
+      s_mov_b32 m0, %s0
+      {SEND}
+      s_endpgm
+    """)
+    assert code[-5:] == [stop, "s_mov_b32 m0, %s0", "v_mov_b32 v1, 0", SEND, "s_endpgm"]
 
 
 def test_early_placement_removes_the_nop():
@@ -76,6 +192,8 @@ def test_early_placement_removes_the_nop():
 )
 def test_a_kernel_with_lds_and_no_message_sets_m0_once(name):
     text = example(f"kernels/{name}")
-    waves = sum(len(result.messages) for result in tinygcn.interpret(text))
     assert tinygcn.compile(text).count("m0") == 1
-    assert tinygcn.check(text).figures["m0_writes"] == waves
+
+    waves = sum(len(result.messages) for result in tinygcn.interpret(text))
+    report = check_passes(text, tinygcn.Settings(), Options(), each_stage=False)
+    assert report.figures["m0_writes"] == waves

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 
 import tinygcn
@@ -9,17 +7,35 @@ from tests.support import (
     assert_right,
     error_of,
     example,
+    lines,
     machine_after,
     ops,
-    wrap,
 )
 
 
-def pressure(count, source):
-    """A kernel in which `count` values, divergent or uniform like `source`, are live at once."""
-    made = [f"v{k} = mul v{k - 1}, v{k - 1}; v{k} = add v{k}, {k}" for k in range(1, count)]
-    used = [f"x = xor x, v{k}" for k in reversed(range(count))]
-    return wrap("; ".join([f"v0 = {source}; x = n", *made, *used, "store out[i], x"]))
+def crowded(count, start):
+    """A kernel with `count` values live at once, all computed from the `x0` that `start` sets."""
+    making = ""
+    using = ""
+    for number in range(1, count):
+        making += f"""
+        x{number} = mul x{number - 1}, x{number - 1}
+        x{number} = add x{number}, {number}
+        """
+        using = f"hash = xor hash, x{number}\n" + using
+    return f"""
+    kernel k(out: i32*, n: i32) {{
+      i = global_id
+      {start}
+      {making}
+      hash = n
+      {using}
+      hash = xor hash, x0
+      store out[i], hash
+      ret
+    }}
+    launch k {{ out = range 64  n = 3 }}
+    """
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -28,53 +44,144 @@ def test_saxpy_is_small(target):
     assert kernel.descriptor["next_free_vgpr"] <= 8
 
 
-def test_pairs_are_aligned():
-    body = (
-        "s_mov_b32 %s0, s4; s_mov_b64 %s[2:3], exec; s_cmp_eq_i32 %s0, s6; s_cmp_lg_u64 %s[2:3], 0"
-    )
-    assert "s_mov_b64 s[4:5], exec" in machine_after("regalloc", body)
+def test_a_pair_starts_on_an_even_register():
+    code = """
+    entry:
+      s_mov_b64 %s[0:1], exec
+      s_cmp_eq_i32 s4, 0
+      s_cmp_lg_u64 %s[0:1], 0
+      s_endpgm
+    """
+    assert "s_mov_b64 s[8:9], exec" in machine_after("regalloc", code)  # s[5:6] is free too
 
 
-def test_the_sides_of_an_if_share_a_vgpr_but_not_an_sgpr():
-    body = """entry: !lanes(a b); {0}_mov_b32 %{0}0, 1; a: !lanes(j); {0}_mov_b32 %{0}1, 2
-    {0}_not_b32 %{0}2, %{0}1
-        b: !lanes(j); {0}_not_b32 %{0}3, %{0}0; j:"""
-    assert "v_mov_b32 v0, 1; a:; v_mov_b32 v0, 2" in machine_after("regalloc", body.format("v"))
-    assert "s_mov_b32 s4, 1; a:; s_mov_b32 s5, 2" in machine_after("regalloc", body.format("s"))
+def test_a_pair_chooses_before_a_lone_register():
+    code = """
+    entry:
+      s_mov_b32 %s0, s4
+      s_mov_b64 %s[2:3], exec
+      s_cmp_eq_i32 %s0, s6
+      s_cmp_lg_u64 %s[2:3], 0
+      s_endpgm
+    """
+    assert "s_mov_b64 s[4:5], exec" in machine_after("regalloc", code)
+
+
+def test_the_sides_of_an_if_share_a_vgpr():
+    code = """
+    entry:  !lanes(yes no)
+      v_mov_b32 %v0, 1
+    yes:  !lanes(join)
+      v_mov_b32 %v1, 2
+      v_not_b32 %v2, %v1
+    no:  !lanes(join)
+      v_not_b32 %v3, %v0
+    join:
+      s_endpgm
+    """
+    assert machine_after("regalloc", code) == lines("""
+    entry:
+      v_mov_b32 v0, 1
+    yes:
+      v_mov_b32 v0, 2
+      v_not_b32 v0, v0
+    no:
+      v_not_b32 v0, v0
+    join:
+      s_endpgm
+    """)
+
+
+def test_the_sides_of_an_if_do_not_share_an_sgpr():
+    code = """
+    entry:  !lanes(yes no)
+      s_mov_b32 %s0, 1
+    yes:  !lanes(join)
+      s_mov_b32 %s1, 2
+      s_not_b32 %s2, %s1
+    no:  !lanes(join)
+      s_not_b32 %s3, %s0
+    join:
+      s_endpgm
+    """
+    assert machine_after("regalloc", code) == lines("""
+    entry:
+      s_mov_b32 s4, 1
+    yes:
+      s_mov_b32 s5, 2
+      s_not_b32 s5, s5
+    no:
+      s_not_b32 s4, s4
+    join:
+      s_endpgm
+    """)
 
 
 def test_registers_that_were_equal_once_are_not_merged():
-    # %s0 once equalled %s1, but by the last copy its register holds %s2.
-    body = """s_mov_b32 %s0, 1; s_mov_b32 %s1, %s0; s_add_i32 %s2, %s1, 5; s_mov_b32 %s3, %s1
-        loop:; s_mov_b32 %s0, %s2; s_cbranch_scc1 loop
-        more:; s_cmp_eq_i32 %s0, %s3; s_mov_b32 %s3, %s0; s_cmp_eq_i32 %s3, 0"""
-    compare = re.search(r"s_cmp_eq_i32 (\w+), (\w+)", machine_after("regalloc", body))
-    assert compare[1] != compare[2]
+    # %s0 and %s3 both start as 1, but by the first compare %s0 holds 6.
+    code = """
+    entry:
+      s_mov_b32 %s0, 1
+      s_mov_b32 %s1, %s0
+      s_add_i32 %s2, %s1, 5
+      s_mov_b32 %s3, %s1
+    loop:
+      s_mov_b32 %s0, %s2
+      s_cbranch_scc1 loop
+    done:
+      s_cmp_eq_i32 %s0, %s3
+      s_mov_b32 %s3, %s0
+      s_cmp_eq_i32 %s3, 0
+      s_endpgm
+    """
+    allocated = machine_after("regalloc", code)
+    compare = next(line for line in allocated if line.startswith("s_cmp_eq_i32"))
+    left, right = compare.removeprefix("s_cmp_eq_i32 ").split(", ")
+    assert left != right
 
 
 @pytest.mark.parametrize(
-    ("source", "store"), [("i", "buffer_store_dword"), ("n", "v_writelane_b32")]
+    ("start", "store"),
+    [("x0 = i", "buffer_store_dword"), ("x0 = n", "v_writelane_b32")],
+    ids=["a VGPR to scratch", "an SGPR to a lane"],
 )
-def test_spills(source, store):
-    text = pressure(80, source)
+def test_what_does_not_fit_is_spilled(start, store):
+    text = crowded(80, start)
+    assert store not in ops(tinygcn.transform(text))
+
     program = tinygcn.transform(text, **SMALLEST)
+    assert store in ops(program)
+
     descriptor = program.machine["k"].descriptor
-    assert store in ops(program) and store not in ops(tinygcn.transform(text))
-    assert descriptor["next_free_vgpr"] <= 8 and descriptor["next_free_sgpr"] + 2 <= 24
+    assert descriptor["next_free_vgpr"] <= 8
+    assert descriptor["next_free_sgpr"] + 2 <= 24  # vcc counts too
     assert_right(text, **SMALLEST)
 
 
-def test_slots_beyond_the_reach_of_an_offset():
-    text = pressure(12, "i").replace("x = n", "a = alloca i32[2000]\nstore a[i], n\nx = load a[i]")
-    assert "s_mov_b32 s7" in tinygcn.compile(text, **SMALLEST)
-    assert_right(text, **SMALLEST)
+def test_a_slot_may_lie_beyond_the_reach_of_an_offset():
+    start = """
+      big = alloca i32[2000]
+      store big[i], i
+      x0 = load big[i]
+    """
+    text = crowded(12, start)
+    assert "s_mov_b32 s7" in tinygcn.compile(text, optimize=False, **SMALLEST)
+    assert_right(text, optimize=False, **SMALLEST)
 
 
 def test_a_constant_is_made_again_and_not_stored():
-    made = "; ".join(f"v_mov_b32 %v{k}, {k}" for k in range(12))
-    used = "; ".join(f"v_not_b32 %v{20 + k}, %v{k}" for k in range(12))
-    assert "buffer" not in machine_after("regalloc", f"{made}; {used}", **SMALLEST)
+    making = "\n".join(f"v_mov_b32 %v{number}, {number}" for number in range(12))
+    using = "\n".join(f"v_not_b32 %v{20 + number}, %v{number}" for number in range(12))
+    code = f"""
+    entry:
+      {making}
+      {using}
+      s_endpgm
+    """
+    allocated = machine_after("regalloc", code, **SMALLEST)
+    assert not any(line.startswith("buffer") for line in allocated)
 
 
 def test_too_many_spilled_sgprs_are_refused():
-    assert "allow more registers" in error_of(tinygcn.compile, pressure(400, "n"), **SMALLEST)[1]
+    _, message = error_of(tinygcn.compile, crowded(400, "x0 = n"), **SMALLEST)
+    assert "allow more registers" in message

@@ -1,40 +1,86 @@
 import pytest
 
-import tinygcn
-from tests.support import assert_right, error_of, wrap
+from tests.support import assert_right, refusal
 
-FAST = "func fast(a: i32) -> i32 {\n d = dot4 a, a, 0\n ret d\n}\n"
-INDIRECT = "func outer(a: i32) -> i32 {\n a = call fast(a)\n ret a\n}\n"
+either_way = pytest.mark.parametrize("optimize", [False, True])
 
 
-@pytest.mark.parametrize("optimize", [False, True])
+@either_way
 def test_a_surviving_call_is_named_though_it_was_inlined_and_its_result_is_unused(optimize):
-    line, message = error_of(
-        tinygcn.compile, wrap("x = call outer(i)", top=FAST + INDIRECT), optimize=optimize
-    )
-    assert line == 6
-    assert all(word in message for word in ("call to 'fast'", "dot4 on line 2", "gfx803"))
+    text = """\
+    func fast(a: i32) -> i32 {
+      d = dot4 a, a, 0
+      ret d
+    }
+    func outer(a: i32) -> i32 {
+      a = call fast(a)
+      ret a
+    }
+    kernel k(n: i32) {
+      x = call outer(n)
+      ret
+    }
+    """
+    line, message = refusal(text, optimize=optimize)
+    assert line == "a = call fast(a)"
+    assert "call to 'fast'" in message and "dot4 on line 2" in message and "gfx803" in message
 
 
 def test_folding_sees_through_copies_not_arguments_and_returned_values():
-    top = (
-        FAST
-        + """func lacks() -> bool {\n h = has_dot\n br h, yes, no\n yes: ret false\n no: ret true\n}
-        func pick(slow: bool, a: i32) -> i32 {
-          quick = not slow
-          br quick, yes, no
-          yes: a = call fast(a)
-          br no
-          no: ret a
-        }\n"""
-    )
-    assert_right(
-        wrap("a = call lacks(); b = a; x = call pick(b, i); store out[i], x", top=top),
-        optimize=False,
-    )
+    text = """
+    func fast(a: i32) -> i32 {
+      d = dot4 a, a, 0
+      ret d
+    }
+    func lacks_dot() -> bool {
+    entry:
+      c = has_dot
+      br c, yes, no
+    yes:
+      ret false
+    no:
+      ret true
+    }
+    func pick(slow: bool, a: i32) -> i32 {
+    entry:
+      quick = not slow
+      br quick, then, done
+    then:
+      a = call fast(a)
+      br done
+    done:
+      ret a
+    }
+    kernel k(out: i32*) {
+      i = global_id
+      answer = call lacks_dot()
+      copied = answer
+      x = call pick(copied, i)
+      store out[i], x
+      ret
+    }
+    launch k { out = zeros 64 }
+    """
+    assert_right(text, optimize=False)
 
 
-@pytest.mark.parametrize("optimize", [False, True])
+@either_way
 def test_the_optimizer_does_not_decide_what_is_accepted(optimize):
-    text = wrap("c = lt 2, 1; br c, a, b; a:; x = call fast(i); br b; b:", top=FAST)
-    assert "can be reached" in error_of(tinygcn.compile, text, optimize=optimize)[1]
+    text = """
+    func fast(a: i32) -> i32 {
+      d = dot4 a, a, 0
+      ret d
+    }
+    kernel k(n: i32) {
+    entry:
+      c = lt 2, 1
+      br c, never, done
+    never:
+      x = call fast(n)
+      br done
+    done:
+      ret
+    }
+    """
+    _, message = refusal(text, optimize=optimize)
+    assert "can be reached" in message

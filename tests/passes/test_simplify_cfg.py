@@ -1,15 +1,46 @@
-from tests.support import after, assert_right
+from tests.support import after, assert_right, ops
 
 
 def test_a_chain_becomes_one_block():
-    assert (
-        len(after("simplify_cfg", "br a; a: store out[i], 1; br b; b: br c; c:").kernels[0].blocks)
-        == 1
-    )
+    text = """
+    kernel k(n: i32) {
+    entry:
+      br first
+    first:
+      sendmsg n
+      br second
+    second:
+      br third
+    third:
+      ret
+    }
+    """
+    assert ops(after("simplify_cfg", text)) == ["sendmsg", "ret"]
 
 
 def test_an_empty_header_stays_so_that_two_loops_do_not_become_one():
-    assert_right("""r = 0; k = 0; br outer; outer: br inner
-        inner: k = add k, 1; c = lt k, i; br c, inner, tail
-        tail: x = readfirstlane k; store out[i], x; k = 0; r = add r, 1; u = lt r, n
-        br u, outer, done; done:""")
+    assert_right("""
+    kernel k(out: i32*, n: i32) group 8 {
+    entry:
+      i = global_id
+      round = 0
+      count = 0
+      br outer
+    outer:
+      br inner
+    inner:
+      count = add count, 1
+      more = lt count, i
+      br more, inner, tail
+    tail:
+      x = readfirstlane count
+      store out[i], x
+      count = 0
+      round = add round, 1
+      again = lt round, n
+      br again, outer, done
+    done:
+      ret
+    }
+    launch k { out = zeros 8  n = 3 }
+    """)

@@ -1,20 +1,61 @@
-from tests.support import after, assert_right, ops
+from tests.support import after, assert_right
+
+
+def phis_of(text):
+    [kernel] = after("ssa", text).kernels
+    return [each.operands_text() for each in kernel.instructions() if each.op == "phi"]
 
 
 def test_only_a_live_variable_gets_a_phi():
-    program = after(
-        "ssa", "x = 1; y = 1; c = lt i, n; br c, a, j; a: x = 2; y = 2; br j; j: store out[i], x"
-    )
-    assert ops(program).count("phi") == 1
+    assert phis_of("""
+    kernel k(n: i32) {
+    entry:
+      x = 1
+      unused = 3
+      c = lt n, 5
+      br c, then, join
+    then:
+      x = 2
+      unused = 4
+      br join
+    join:
+      sendmsg x
+      ret
+    }
+    """) == ["[1, entry], [2, then]"]
 
 
 def test_a_path_without_an_assignment_brings_undef():
-    assert "phi [undef, entry], [2, a]" in str(
-        after("ssa", "c = lt i, n; br c, a, j; a: x = 2; br j; j: store out[i], x")
-    )
+    assert phis_of("""
+    kernel k(n: i32) {
+    entry:
+      c = lt n, 5
+      br c, then, join
+    then:
+      x = 2
+      br join
+    join:
+      sendmsg x
+      ret
+    }
+    """) == ["[undef, entry], [2, then]"]
 
 
 def test_written_phis_mix_with_assignments_unreachable_blocks_and_twin_targets():
-    assert_right("""n = add n, i; c = lt n, 9; br c, j, j
-        dead: br j
-        j: x = phi [n, entry], [5, dead]; x = add x, 1; store out[i], x""")
+    assert_right("""
+    kernel k(out: i32*, n: i32) {
+    entry:
+      i = global_id
+      n = add n, i
+      c = lt n, 9
+      br c, join, join
+    dead:
+      br join
+    join:
+      x = phi [n, entry], [5, dead]
+      x = add x, 1
+      store out[i], x
+      ret
+    }
+    launch k { out = zeros 64  n = 3 }
+    """)

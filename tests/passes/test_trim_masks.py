@@ -1,27 +1,68 @@
-import pytest
+import tinygcn
+from tests.support import MINIMAL, lines, machine_after
 
-from tests.support import machine_after
+
+def keeps_the_skip(skipped):
+    code = f"""
+    entry:
+      s_cbranch_execz join
+    then:
+      {skipped}
+    join:
+      s_endpgm
+    """
+    return "s_cbranch_execz join" in machine_after("trim_masks", code)
 
 
-@pytest.mark.parametrize(
-    ("inside", "kept"),
-    [
-        ("v_mov_b32 v1, 0", False),
-        ("s_load_dword %s0, s[4:5], 0", True),
-        ("v_mov_b32 v1, 0; " * 9, True),
-    ],
-)
-def test_a_skip_goes_only_over_a_few_vector_instructions(inside, kept):
-    assert ("execz" in machine_after("trim_masks", f"s_cbranch_execz j; a:; {inside}; j:")) == kept
+def test_a_skip_goes_only_over_a_few_vector_instructions():
+    assert not keeps_the_skip("v_mov_b32 v1, 0")
+    assert keeps_the_skip("v_mov_b32 v1, 0\n" * 9)
+    assert keeps_the_skip("s_load_dword %s0, s[4:5], 0")
 
 
 def test_lanes_are_put_straight_into_a_cleared_mask():
-    body = "s_mov_b64 %s[0:1], 0; s_or_b64 %s[0:1], %s[0:1], vcc"
-    assert machine_after("trim_masks", body) == "s_mov_b64 %s[0:1], vcc"
+    code = """
+    entry:
+      v_cmp_gt_i32 vcc, 9, v0
+      s_mov_b64 %s[0:1], 0
+      s_or_b64 %s[0:1], %s[0:1], vcc
+      s_endpgm
+    """
+    assert machine_after("trim_masks", code) == lines("""
+    entry:
+      v_cmp_gt_i32 vcc, 9, v0
+      s_mov_b64 %s[0:1], vcc
+      s_endpgm
+    """)
 
 
 def test_a_group_of_one_wave_needs_no_barrier():
-    assert [machine_after("trim_masks", "s_barrier", group=size) for size in (64, 65)] == [
-        "",
-        "s_barrier",
-    ]
+    code = """
+    entry:
+      s_barrier
+      s_endpgm
+    """
+    assert "s_barrier" not in machine_after("trim_masks", code, group=64)
+    assert "s_barrier" in machine_after("trim_masks", code, group=65)
+
+
+def test_the_opposite_of_a_float_test_is_true_on_nan():
+    text = """
+    kernel k(out: i32*, data: f32*) group 3 {
+    entry:
+      i = local_id
+      x = load data[i]
+      small = flt x, 1.0
+      br small, done, other
+    other:
+      store out[i], 1
+      br done
+    done:
+      ret
+    }
+    launch k { out = zeros 3  data = [0.0, 2.0, nan] }
+    """
+    passes = list(MINIMAL)
+    passes.insert(passes.index("regalloc"), "trim_masks")
+    assert "v_cmp_n" in tinygcn.compile(text, passes=passes)
+    assert tinygcn.run(text, passes=passes)[0].buffers["out"] == [0, 1, 1]

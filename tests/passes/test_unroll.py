@@ -1,17 +1,33 @@
 from tests.support import after, assert_right, ops
 
 
-def stores(step, test):
-    body = (
-        f"k = 16; br loop; loop: store out[i], k; k = {step}; c = {test}; br c, loop, done; done:"
-    )
-    assert_right(body)
-    return ops(after("unroll", body)).count("store")
+def copies_of_the_body(step, test):
+    text = f"""
+    kernel k(out: i32*, n: i32) group 1 {{
+    entry:
+      count = 16
+      br loop
+    loop:
+      store out[0], count
+      {step}
+      {test}
+      br more, loop, done
+    done:
+      ret
+    }}
+    launch k {{ out = [0]  n = 3 }}
+    """
+    assert_right(text)
+    return ops(after("unroll", text)).count("store")
 
 
 def test_any_counter_will_do_if_it_is_constant():
-    assert stores("lshr k, 1", "ne k, 0") == 5
+    assert copies_of_the_body("count = lshr count, 1", "more = ne count, 0") == 5
 
 
-def test_unknown_and_large_counts_are_left():
-    assert stores("sub k, 1", "gt k, n") == stores("add k, 1", "lt k, 100") == 1
+def test_an_unknown_count_is_left():
+    assert copies_of_the_body("count = sub count, 1", "more = gt count, n") == 1
+
+
+def test_a_large_count_is_left():
+    assert copies_of_the_body("count = add count, 1", "more = lt count, 100") == 1
