@@ -1,40 +1,109 @@
-"""The interpreter's arrays, which remember who touched each element so as to catch races."""
+"""The interpreter's arrays, which remember who touched each element so as to catch races.
 
+Two lanes *race* if they touch one element with no barrier between them, unless both load or both
+are atomic. No barrier orders different groups.
+"""
+
+from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-CONFLICTS = {"load": ("store", "atomic"), "store": ("store", "load", "atomic")}
-CONFLICTS["atomic"] = ("store", "load")
-Access = tuple[int, int, int, int]  # the group, the barriers it has passed, the lane, the line
+CONFLICTS = {
+    "load": ("store", "atomic"),
+    "store": ("store", "load", "atomic"),
+    "atomic": ("store", "load"),
+}
 
 
-@dataclass(eq=False)
+class Moment(NamedTuple):
+    """When a wave made an access. All its lanes share one of these."""
+
+    group: int
+    phase: int  # how many barriers the group had passed
+    line: int
+
+
+class Witnesses:
+    """For each element, the last two lanes to have made one kind of access, and when.
+
+    Two are enough, as any later lane differs from one of them. Element k's are at 2k and 2k + 1.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.moments: list[Moment | None] = [None] * (2 * size)
+        self.lanes = bytearray(2 * size)
+
+    def racing_with(self, index: int, now: Moment, lane: int) -> str:
+        """A witness that no barrier separates from this access, or ""."""
+        for place in (2 * index, 2 * index + 1):
+            then = self.moments[place]
+            if then is None:
+                break
+            other_lane = self.lanes[place]
+            if then.group != now.group or (then.phase == now.phase and other_lane != lane):
+                return f"lane {other_lane} of group {then.group} on line {then.line}"
+        return ""
+
+    def add(self, index: int, now: Moment, lane: int) -> None:
+        """A barrier retires the witnesses of this group. One from an earlier group stays."""
+        first = 2 * index
+        then = self.moments[first]
+        if then is None or (then.phase != now.phase and then.group == now.group):
+            self.moments[first] = now
+            self.lanes[first] = lane
+            self.moments[first + 1] = None
+        elif self.lanes[first] != lane and self.moments[first + 1] is None:
+            self.moments[first + 1] = now
+            self.lanes[first + 1] = lane
+
+
+@dataclass(eq=False, slots=True)
 class Array:
     """A pointer is an (array, index) pair, so it never strays from one array into the next."""
 
     name: str
     size: int
-    data: dict[int, Any] = field(default_factory=dict)  # what is missing is undef
+    data: Any  # by index. A buffer's is a list; see `undefined` for the others
     private: bool = False
-    seen: dict[str, dict[int, list[Access]]] = field(default_factory=dict)  # by kind and index
+    witnesses: dict[str, Witnesses] = field(default_factory=dict)  # by kind of access
 
     def __repr__(self) -> str:
         return self.name
 
-    def touch(self, index: int, kind: str, access: Access) -> str:
-        """Record an access. If it races with an earlier one, say with which."""
-        group, phase, lane, _ = access
-        for other, accesses in self.seen.items():
-            if index in accesses and other in CONFLICTS[kind]:
-                for their_group, their_phase, their_lane, line in accesses[index]:
-                    if their_group != group or (their_phase == phase and their_lane != lane):
-                        who = f"lane {their_lane} of group {their_group}"
-                        return f"the {other} by {who} on line {line}"
-        # Two witnesses are enough: any later lane differs from one of them. One from an earlier
-        # group is kept for good, as no barrier orders groups.
-        witnesses = self.seen.setdefault(kind, {}).get(index)
-        if not witnesses or (witnesses[0][0] == group and witnesses[0][1] != phase):
-            self.seen[kind][index] = [access]
-        elif len(witnesses) == 1 and witnesses[0][2] != lane:
-            witnesses.append(access)
-        return ""
+    def touch(
+        self, kind: str, now: Moment, touches: list[tuple[int, int]]
+    ) -> tuple[int, str] | None:
+        """Record an access by some (lane, index) pairs. Return a lane that races, and how."""
+        if kind not in self.witnesses:
+            self.witnesses[kind] = Witnesses(self.size)
+        own = self.witnesses[kind]
+        rivals = [each for each in self.witnesses.items() if each[0] in CONFLICTS[kind]]
+
+        for lane, index in touches:
+            # If the lane has done this since the last barrier, any race has been found already.
+            then = own.moments[2 * index]
+            is_repeat = then and then.phase == now.phase and then.group == now.group
+            if is_repeat and own.lanes[2 * index] == lane:
+                continue
+
+            for other_kind, witnesses in rivals:
+                other = witnesses.racing_with(index, now, lane)
+                if other:
+                    both = f"the {other_kind} by {other} from this {kind}"
+                    return lane, f"race on {self}[{index}]: no barrier separates {both}"
+            own.add(index, now, lane)
+        return None
+
+    def was_written(self, index: int) -> bool:
+        """Has this launch changed the element?"""
+        writers = [each for kind, each in self.witnesses.items() if kind != "load"]
+        return any(each.moments[2 * index] for each in writers)
+
+
+def undef() -> None:
+    return None
+
+
+def undefined() -> defaultdict[int, Any]:
+    """The data of a new LDS or private array. It takes no room until it is touched."""
+    return defaultdict(undef)

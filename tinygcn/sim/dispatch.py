@@ -19,6 +19,8 @@ from tinygcn.sim.launches import initial_values
 from tinygcn.sim.memory import JUNK, Memory, Region
 from tinygcn.sim.state import EXEC_PAIR, FORMATS, Wave
 
+ARGUMENTS = "(arguments)"  # the names of the two regions that are not buffers
+PACKET = "(packet)"
 FOUR_GIB = 2**32
 SCRATCH_BASE = 91 * FOUR_GIB - 1024  # adding a wave's offset carries into the high word
 
@@ -64,8 +66,8 @@ def dispatch(kernel: MachineKernel, launch: Launch) -> Dispatch:
             words = array("I", [buffer.start & WORD, buffer.start >> 32])
         segment[place.start // 4 : place.stop // 4] = words
 
-    kernarg = allocate(memory, "(arguments)", "", segment)
-    packet = allocate(memory, "(packet)", "i32", dispatch_packet(kernel, launch, kernarg))
+    kernarg = allocate(memory, ARGUMENTS, "", segment)
+    packet = allocate(memory, PACKET, "i32", dispatch_packet(kernel, launch, kernarg))
     return Dispatch(kernel, memory, buffers, kernarg, packet)
 
 

@@ -10,13 +10,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tinygcn.errors import ProgramError
+from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.ir.program import Argument, Launch
 from tinygcn.numeric import signed
 
 if TYPE_CHECKING:
     from tinygcn.sim.timing import Timing
 
-MAX_STEPS = 250_000  # instructions that one group may run, counted once a wave
+MAX_STEPS = 250_000  # that one group may take; see `check_steps`
+STEP_OVERHEAD = 32  # to run an instruction at all takes us about as long as this many lanes do
 MAX_BUFFER_ELEMENTS = 2**22  # in all the buffers of a launch
 MAX_LANES = 2**22
 
@@ -38,6 +40,7 @@ class Result:
     buffers: dict[str, list[Any]] = field(default_factory=dict)
     messages: list[list[int]] = field(default_factory=list)  # a list for each wave
     instructions: int = 0  # run or issued, counted once a wave
+    iterations: int = 0  # of all loops, likewise; only the interpreter counts them
     lane_utilization: float | None = None  # None from the interpreter
 
     # For one group, by the model of timing.py. None until the code has its registers and waits.
@@ -111,6 +114,13 @@ def name_lanes(lanes: list[int]) -> str:
     return "lanes " + ", ".join(runs)
 
 
-def too_many_steps(line: int, limit: int) -> ProgramError:
-    running = f"a group is still running after {limit:,} steps"
-    return ProgramError(line, f"{running}: is this loop endless? (--max-steps raises the limit)")
+def check_steps(instructions: int, active_lanes: int, options: Options, line: int) -> None:
+    """Stop a group that seems endless. It has run these instructions, in this many lanes in all.
+
+    A step is an instruction in a whole wave. One in fewer lanes is quicker, so it counts less,
+    down to a third. An endless loop then takes about as long to stop, however wide it is.
+    """
+    steps = (STEP_OVERHEAD * instructions + active_lanes) / (STEP_OVERHEAD + WAVE_SIZE)
+    if steps > options.max_steps:
+        running = f"a group is still running after {options.max_steps:,} steps"
+        raise ProgramError(line, f"{running}: is this loop endless? (--max-steps raises the limit)")

@@ -20,20 +20,23 @@ from tinygcn.sim import waits
 from tinygcn.sim.costs import Recorder
 from tinygcn.sim.decode import decode
 from tinygcn.sim.dispatch import dispatch, start_group
-from tinygcn.sim.launches import Options, Result, check_size, too_many_steps
+from tinygcn.sim.launches import Options, Result, check_size, check_steps
 from tinygcn.sim.memory import Fault
 from tinygcn.sim.state import EXEC_PAIR, Step, Wave, lanes_of
 from tinygcn.sim.timing import choose_residents, measure
 from tinygcn.sim.verify_code import verify_code
 
-Watch = Callable[[Wave, Step], None] | None  # sees each instruction once it has run
+Watch = Callable[[Wave, Step], None] | None
 
 
 @dataclass
 class Run:
+    """One group's run."""
+
     steps: list[Step]
     options: Options
-    watches: list[Callable[[Wave, Step], None]]
+    before: Watch
+    after: list[Callable[[Wave, Step], None]]
     issued: int = 0
     active_lanes: int = 0  # summed over the vector instructions
     existing_lanes: int = 0
@@ -46,33 +49,38 @@ def simulate(
     watch: Watch = None,
     check_waits: bool = True,
     check_hazards: bool = True,
+    before: Watch = None,
 ) -> Result:
+    """`watch` sees each instruction once it has run, and `before` just before it runs."""
     check_size(launch, kernel.group_size)
     verify_code(kernel)
     code = decode(kernel, check_waits, check_hazards)
     launched = dispatch(kernel, launch)
-    run = Run(code.steps, options, [watch] if watch else [])
 
-    # Code has a time once its registers are real and its waits are in place.
-    is_timed = options.count_cycles and check_waits and "next_free_vgpr" in kernel.descriptor
+    is_timed = options.count_cycles and can_be_timed(kernel, check_waits)
     residents = choose_residents(kernel, launch.groups) if is_timed else []
     recorder = Recorder(kernel.group_size, residents)
-    if is_timed:
-        run.watches.append(recorder.watch)
 
     result = Result(launch.kernel)
+    active_lanes = existing_lanes = 0
     for group in range(launch.groups):
         options.progress(f"simulating {launch.kernel}, group {group + 1} of {launch.groups}")
+        run = Run(code.steps, options, before, after=[watch] if watch else [])
+        if group in recorder.groups:
+            run.after.append(recorder.watch)
         waves = start_group(launched, code, group)
         run_group(run, waves)
+
         result.messages += [wave.messages for wave in waves]
+        result.instructions += run.issued
+        active_lanes += run.active_lanes
+        existing_lanes += run.existing_lanes
 
     for buffer in launched.buffers:
         words = launched.memory.contents(buffer)
         type_code = "f" if buffer.type == "f32" else "i"
         result.buffers[buffer.name] = array(type_code, words.tobytes()).tolist()
-    result.instructions = run.issued
-    result.lane_utilization = run.active_lanes / run.existing_lanes if run.existing_lanes else 1.0
+    result.lane_utilization = active_lanes / existing_lanes if existing_lanes else 1.0
 
     if is_timed:
         options.progress(f"counting the cycles of {launch.kernel}")
@@ -82,16 +90,20 @@ def simulate(
     return result
 
 
+def can_be_timed(kernel: MachineKernel, has_waits: bool) -> bool:
+    """Code has a time once its registers are real and its waits are in place."""
+    return has_waits and "next_free_vgpr" in kernel.descriptor
+
+
 def run_group(run: Run, waves: list[Wave]) -> None:
     """Run each wave to its next barrier, and again. One that has ended no longer counts."""
-    limit = run.issued + run.options.max_steps
     while waves:
         for wave in waves:
-            run_wave(run, wave, limit)
+            run_wave(run, wave)
         waves = [wave for wave in waves if wave.stopped == "barrier"]
 
 
-def run_wave(run: Run, wave: Wave, limit: int) -> None:
+def run_wave(run: Run, wave: Wave) -> None:
     """Issue instructions until the wave ends or comes to a barrier."""
     step = run.steps[0]
     wave.stopped = ""
@@ -102,10 +114,9 @@ def run_wave(run: Run, wave: Wave, limit: int) -> None:
             step = run.steps[wave.pc]
             wave.pc += 1
 
-            run.issued += 1
-            if run.issued > limit:
-                raise too_many_steps(step.instruction.line, run.options.max_steps)
             issue(run, wave, step)
+            if run.issued > run.options.max_steps:  # no instruction counts more than a step
+                check_steps(run.issued, run.active_lanes, run.options, step.instruction.line)
     except Fault as fault:
         text = step.instruction.text(wave.kernel.target)
         raise ProgramError(step.instruction.line, f"{wave}, at '{text}': {fault}") from None
@@ -113,6 +124,7 @@ def run_wave(run: Run, wave: Wave, limit: int) -> None:
 
 def issue(run: Run, wave: Wave, step: Step) -> None:
     """Check that an instruction does not come too early, and run it."""
+    run.issued += 1
     wave.wait_states += 1
     if step.touches:
         waits.check_registers(wave.pending, step.touches, wave.kernel.target)
@@ -130,13 +142,15 @@ def issue(run: Run, wave: Wave, step: Step) -> None:
         run.active_lanes += (exec_mask & existing).bit_count()
         run.existing_lanes += wave.size
 
+    if run.before:
+        run.before(wave, step)
     step.run(wave, step)
 
     for event in step.causes:
         wave.hazards[event] = wave.wait_states
     if step.touches and step.opcode.form in COUNTERS:
         start_access(wave, step, step.touches)
-    for watch in run.watches:
+    for watch in run.after:
         watch(wave, step)
 
 

@@ -16,7 +16,9 @@ This is a teaching model. It has no caches, and no figure in it was measured on 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import NamedTuple
 
 from tinygcn.gcn.machine import MachineKernel
@@ -45,6 +47,7 @@ class Resident:
     group: list[Resident] = field(repr=False)
     record: WaveRecord = field(repr=False)
     next: Cost = field(repr=False)
+    after_next: Iterator[Cost] = field(repr=False)  # the rest of the record
     ready: int = 0  # the turn in which it can issue that
     stopped: str = ""  # or "barrier", "end"
     # For each counter, the accesses under way, with the cycle at which each will finish.
@@ -95,7 +98,8 @@ def place_waves(groups: list[GroupRecord]) -> list[Resident]:
         group: list[Resident] = []
         for record in records:
             simd = len(waves) % SIMDS
-            wave = Resident(simd, ports[simd], group, record, record[0])
+            costs = iter(record)
+            wave = Resident(simd, ports[simd], group, record, next(costs), costs)
             group.append(wave)
             waves.append(wave)
     return waves
@@ -114,8 +118,8 @@ def issue(wave: Resident, cost: Cost, turn: int, units: dict[str, int]) -> None:
         stop(wave, "barrier", turn)
 
     try:
-        wave.next = wave.record[len(wave.issued)]
-    except IndexError:
+        wave.next = next(wave.after_next)
+    except StopIteration:
         stop(wave, "end", turn)
 
 
@@ -134,7 +138,7 @@ def wait_for_memory(wave: Resident, counts: dict[str, int]) -> None:
     last_finish = 0
     for counter, count in counts.items():
         accesses = wave.under_way[counter]
-        accesses.sort(key=lambda access: access[0])
+        accesses.sort(key=itemgetter(0))
         while len(accesses) > count:
             finish, cost = accesses.pop(0)
             if finish > last_finish:

@@ -15,12 +15,12 @@ from tinygcn.sim.interpreter import Frame, interpret
 from tinygcn.sim.launches import Options, Result
 from tinygcn.sim.state import Step, Wave
 from tinygcn.tools.catalog import STOCK, label_runs, names_of
-from tinygcn.tools.claims import check_plan, check_scalar_load, check_uniformity
+from tinygcn.tools.claims import Visitors, check_plan, check_scalar_load, check_uniformity
 from tinygcn.tools.comparing import compare, compare_orders, first_atomic
 from tinygcn.tools.driver import drive
 from tinygcn.tools.guard import describe_exception
 from tinygcn.tools.ordering import facts_after
-from tinygcn.tools.running import read_checked, run_launch, with_room
+from tinygcn.tools.running import code_size, read_checked, run_launch, with_room
 from tinygcn.tools.score import OF_A_RUN, Figures, no_figures, note_after, note_before, note_launch
 from tinygcn.tools.settings import Settings, prepare
 from tinygcn.tools.stages import verify
@@ -141,8 +141,9 @@ def compare_launches(check: Check, options: Options) -> None:
     for index, expected in enumerate(check.expected):
         launch = check.program.launches[index]
         where = f"in launch {index + 1} ({launch.kernel})"
+        roomy = with_room(options, expected, code_size(check.program, launch))
         try:
-            actual = run_watched(check, launch, with_room(options, expected))
+            actual = run_watched(check, launch, roomy)
         except ProgramError as error:
             raise ProgramError(error.line, f"{where}, {error}") from None
 
@@ -155,6 +156,7 @@ def compare_launches(check: Check, options: Options) -> None:
 def run_watched(check: Check, launch: Launch, options: Options) -> Result:
     program = check.program
     facts = facts_after(program.history)
+    visitors: Visitors = {}
 
     def count_m0_writes(wave: Wave, step: Step) -> None:
         if step.instruction.operands[:1] == [M0]:
@@ -165,7 +167,7 @@ def run_watched(check: Check, launch: Launch, options: Options) -> Result:
         if "scalar" in instruction.marks:
             check_scalar_load(frame, instruction)
         if "structurizer" in facts and instruction.op == "br":
-            check_plan(frame, instruction)
+            check_plan(frame, instruction, visitors)
 
     if program.assembly:
         return run_launch(program, launch, options, count_m0_writes)

@@ -6,6 +6,8 @@ A wrong mark changes nothing until isel believes it. Catching it here blames the
 from tinygcn.ir.data import Block, Instruction
 from tinygcn.sim.interpreter import Frame, branch_sides
 
+Visitors = dict[tuple[int, Block], list[int]]  # for a wave and a block, the lanes that ran it last
+
 
 def check_uniformity(frame: Frame, instruction: Instruction) -> None:
     """Lanes that run together must agree on whatever is not marked divergent."""
@@ -26,17 +28,18 @@ def check_scalar_load(frame: Frame, load: Instruction) -> None:
     """The scalar cache would miss any store of this launch."""
     pointers, offsets = (frame.read(operand, frame.lanes) for operand in load.operands)
     array, index = pointers[0][0], (offsets[0] + (load.offset or 0)) % 2**32 // 4
-    if any(index in array.seen.get(kind, ()) for kind in ("store", "atomic")):
+    if array.was_written(index):
         message = f"'{load}' is marked scalar, but this launch has written {array}[{index}]"
         raise frame.error(load, frame.lanes, message)
 
 
-def check_plan(frame: Frame, branch: Instruction) -> None:
+def check_plan(frame: Frame, branch: Instruction, visitors: Visitors) -> None:
     """The wave, going by the structurizer's marks, must come by every lane that waits."""
-    block, position = frame.block, frame.position
-    frame.visitors[block] = frame.lanes
+    block, position = frame.block, frame.order.turn
+    wave = frame.wave.first
+    visitors[wave, block] = frame.lanes
     expects_all = block.plan.waits == "all"
-    if expects_all and block.plan.parent and frame.visitors.get(block.plan.parent) != frame.lanes:
+    if expects_all and block.plan.parent and visitors.get((wave, block.plan.parent)) != frame.lanes:
         raise frame.error(branch, frame.lanes, f"not all lanes of its parent reach '{block.name}'")
     taken = {
         side: lanes for side, lanes in zip(branch.labels, branch_sides(frame, branch)) if lanes

@@ -123,12 +123,13 @@ def add_run_options(parser: ArgumentParser) -> None:
     add_flag(parser, "--no-check", "do not interpret first")
     parser.add_argument("--asm", metavar="OTHER.s", help="run the launches on this assembly")
     add_flag(parser, "--trace", "print each instruction that one wave issues")
+    add_flag(parser, "--profile", "print the cycles that each line costs")
     add_number(parser, "--wave", "the wave to trace, from 0", default=0)
     add_number(parser, "--launch", "run only this launch, from 1")
 
 
 def add_max_steps(parser: ArgumentParser) -> None:
-    add_number(parser, "--max-steps", "instructions that one group may run")
+    add_number(parser, "--max-steps", "how long one group may run, in instructions of a whole wave")
 
 
 def add_output(parser: ArgumentParser) -> None:

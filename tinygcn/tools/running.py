@@ -7,7 +7,7 @@ from tinygcn.gcn.abi import start_fields
 from tinygcn.gcn.machine import MachineKernel
 from tinygcn.ir.program import Launch, Program
 from tinygcn.sim.interpreter import interpret
-from tinygcn.sim.launches import Options, Result
+from tinygcn.sim.launches import MAX_STEPS, Options, Result
 from tinygcn.sim.reader import read_kernels
 from tinygcn.sim.simulator import Watch, simulate
 from tinygcn.tools.catalog import FRONT
@@ -38,22 +38,53 @@ def loadable(program: Program, name: str) -> MachineKernel:
     return replace(program.machine[name], descriptor=to_come | program.machine[name].descriptor)
 
 
-def run_launch(program: Program, launch: Launch, options: Options, watch: Watch = None) -> Result:
+def run_launch(
+    program: Program, launch: Launch, options: Options, watch: Watch = None, before: Watch = None
+) -> Result:
     if not program.machine:
         return interpret(program, launch, options)
-    kernel, history = loadable(program, launch.kernel), program.history
-    return simulate(kernel, launch, options, watch, "waitcnt" in history, "hazards" in history)
+
+    kernel = loadable(program, launch.kernel)
+    has_waits = "waitcnt" in program.history
+    has_nops = "hazards" in program.history
+    return simulate(kernel, launch, options, watch, has_waits, has_nops, before)
 
 
-def with_room(options: Options, source_run: Result) -> Options:
-    """The source has ended, so the compiled code gets a limit to match, spills and all."""
-    steps = min(source_run.instructions, options.max_steps)
-    return replace(options, max_steps=100 * steps + 20_000)
+def code_size(program: Program, launch: Launch) -> int:
+    """How many instructions the launch's kernel has at this stage."""
+    if program.machine:
+        return len(program.machine[launch.kernel].instructions())
+    return len(program.functions[launch.kernel].instructions())
+
+
+def with_room(options: Options, source_run: Result | None, size: int) -> Options:
+    """The limit for compiled code of this size, once its source is known to end.
+
+    A fixed one would stop right code that is long, and be slow to stop wrong code that is short.
+    """
+    if source_run is None:
+        return options
+
+    # One instruction can become a hundred, spills and all. Beyond that, the wave can go through
+    # all the code in each iteration of a loop: it passes the blocks that no lane wants, too.
+    steps = min(source_run.instructions, 3 * options.max_steps)
+    iterations = min(source_run.iterations, steps)
+    room = 20_000 + 100 * steps + size * (1 + iterations)
+
+    if options.max_steps != MAX_STEPS:  # the user's word holds for every limit
+        room = max(room, options.max_steps)
+    return replace(options, max_steps=room)
 
 
 def run_after_source(
-    program: Program, source: Program, launch: Launch, options: Options, watch: Watch = None
+    program: Program,
+    source: Program,
+    launch: Launch,
+    options: Options,
+    watch: Watch = None,
+    before: Watch = None,
 ) -> Result:
     """Run the source first: only the interpreter catches a program's run-time errors."""
-    options = with_room(options, run_launch(source, launch, options))
-    return run_launch(program, launch, options, watch)
+    source_run = run_launch(source, launch, replace(options, count_cycles=False))
+    options = with_room(options, source_run, code_size(program, launch))
+    return run_launch(program, launch, options, watch, before)

@@ -3,46 +3,75 @@
 import json
 import sys
 from argparse import Namespace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from tinygcn.errors import ProgramError, UsageError
 from tinygcn.gcn.machine import MachineKernel
-from tinygcn.gcn.target import resources, waves_in
+from tinygcn.gcn.target import waves_in
 from tinygcn.ir.program import Launch, Program
-from tinygcn.numeric import shortest
-from tinygcn.sim.launches import Options, Result, initial_values
-from tinygcn.sim.simulator import simulate
-from tinygcn.sim.state import Step, Wave
-from tinygcn.sim.trace import changes_text, mask_text, observe
+from tinygcn.sim.launches import Options, Result
+from tinygcn.sim.simulator import can_be_timed, simulate
 from tinygcn.tools.commands.compiling import compile_text
 from tinygcn.tools.commands.files import opened
 from tinygcn.tools.commands.options import settings_from
-from tinygcn.tools.running import loadable, read_assembly, read_checked, run_launch, with_room
+from tinygcn.tools.commands.run_report import profile_table, report
+from tinygcn.tools.running import (
+    code_size,
+    loadable,
+    read_assembly,
+    read_checked,
+    run_launch,
+    with_room,
+)
+from tinygcn.tools.stages import split_lines
 
-MAX_SHOWN = 512  # elements of a buffer; --json has them all
+
+@dataclass
+class Job:
+    arguments: Namespace
+    source: Program
+    program: Program  # what is run: the source itself, under --interpret and --asm
+    text: str
 
 
 def main(arguments: Namespace) -> int:
-    if arguments.interpret and (arguments.asm or arguments.trace):
-        raise UsageError("--asm and --trace need the simulator, so they cannot go with --interpret")
-    settings = settings_from(arguments)
+    for option in ("asm", "trace", "profile"):
+        if arguments.interpret and getattr(arguments, option):
+            raise UsageError(f"--{option} needs the simulator, so it cannot go with --interpret")
+
     with opened(arguments.file) as text:
-        program = source = read_checked(text, settings.target)
-        if not arguments.interpret and not arguments.asm:
-            program = compile_text(text, settings, arguments)
-        if arguments.interpret and program.machine:
-            raise ProgramError(1, "this stage is machine code, which only the simulator can run")
-        if arguments.trace and not (program.machine or arguments.asm):
-            raise UsageError("--trace needs machine code: stop after isel, or later")
-        launches = choose_launches(program, arguments)
-        runs = [run(program, source, launch, arguments) for launch in launches]
+        job = prepare_job(text, arguments)
+        launches = choose_launches(job.program, arguments)
+        runs = [run(job, launch) for launch in launches]
     arguments.progress("")
+
     if arguments.json:
         print(json.dumps([result.to_json() for result, _ in runs]))
+    elif not runs:
+        print(f"{arguments.file} has no launch, so there is nothing to run")
     else:
-        reports = [report(program, launch, *each) for launch, each in zip(launches, runs)]
-        print("\n\n".join(reports) or f"{arguments.file} has no launch, so there is nothing to run")
+        reports = [report(job.program, launch, *each) for launch, each in zip(launches, runs)]
+        print("\n\n".join(reports))
+
+    if arguments.profile:
+        print_profiles(job, [result for result, _ in runs])
     return 0
+
+
+def prepare_job(text: str, arguments: Namespace) -> Job:
+    settings = settings_from(arguments)
+    source = read_checked(text, settings.target)
+    if arguments.interpret and source.machine:
+        raise ProgramError(1, "this stage is machine code, which only the simulator can run")
+    if arguments.interpret or arguments.asm:
+        return Job(arguments, source, source, text)
+
+    program = compile_text(text, settings, arguments)
+    if arguments.trace and not program.machine:
+        raise UsageError("--trace needs machine code: stop after isel, or later")
+    if arguments.profile and "waitcnt" not in program.history:
+        raise UsageError("--profile needs code with its waits: stop after waitcnt, or later")
+    return Job(arguments, source, program, text)
 
 
 def choose_launches(program: Program, arguments: Namespace) -> list[Launch]:
@@ -51,67 +80,66 @@ def choose_launches(program: Program, arguments: Namespace) -> list[Launch]:
         if not 1 <= arguments.launch <= len(launches):
             raise UsageError(f"there is no launch {arguments.launch}: the file has {len(launches)}")
         launches = [launches[arguments.launch - 1]]
-    most = 1
+
+    most_waves = 1
     for launch in launches:
-        most = max(most, launch.groups * waves_in(program.functions[launch.kernel].group_size))
-    if not 0 <= arguments.wave < most:
-        raise UsageError(f"there is no wave {arguments.wave}: the last is {most - 1}")
+        group_size = program.functions[launch.kernel].group_size
+        most_waves = max(most_waves, launch.groups * waves_in(group_size))
+    if not 0 <= arguments.wave < most_waves:
+        raise UsageError(f"there is no wave {arguments.wave}: the last is {most_waves - 1}")
     return launches
 
 
-def run(
-    program: Program, source: Program, launch: Launch, arguments: Namespace
-) -> tuple[Result, MachineKernel | None]:
+def run(job: Job, launch: Launch) -> tuple[Result, MachineKernel | None]:
     """The launch's result, and the machine code that gave it, if any."""
+    arguments = job.arguments
     options = Options(arguments.max_steps or Options.max_steps, arguments.progress)
-    if not arguments.interpret and not arguments.no_check:
-        options = with_room(options, run_launch(source, launch, options))
-    out = sys.stderr if arguments.json else sys.stdout
+    if arguments.interpret:
+        return run_launch(job.source, launch, options), None
 
-    def trace(wave: Wave, step: Step) -> None:
-        if wave.number == arguments.wave:
-            issue = observe(wave, step)
-            lanes, text = mask_text(issue.exec, issue.lanes), step.instruction.text(program.target)
-            print(f"{lanes}  {text:<42} {changes_text(issue)}".rstrip(), file=out)
+    source_run = None
+    if not arguments.no_check:
+        source_run = run_launch(job.source, launch, replace(options, count_cycles=False))
 
-    if watch := trace if arguments.trace else None:
-        heading = "exec afterwards (lane 0 first), the instruction, what it wrote"
-        print(f"{launch.kernel}, wave {arguments.wave}: {heading}", file=out)
     if arguments.asm:
         with opened(arguments.asm) as text:
-            kernel = read_assembly(program, text)[launch.kernel]
-            return simulate(kernel, launch, options, watch), kernel
-    result = run_launch(program, launch, options, watch)
-    return result, loadable(program, launch.kernel) if program.machine else None
+            kernel = read_assembly(job.program, text)[launch.kernel]
+            options = with_room(options, source_run, len(kernel.instructions()))
+            return run_machine_code(job, kernel, launch, options), kernel
+
+    options = with_room(options, source_run, code_size(job.program, launch))
+    if not job.program.machine:
+        return run_launch(job.program, launch, options), None
+    kernel = loadable(job.program, launch.kernel)
+    return run_machine_code(job, kernel, launch, options), kernel
 
 
-def report(program: Program, launch: Launch, result: Result, kernel: MachineKernel | None) -> str:
-    size = program.functions[launch.kernel].group_size
-    where = f"simulated on {program.target.name}" if kernel else "interpreted"
-    lines = [f"{launch.kernel}: {launch.groups} group(s) of {size} lanes, {where}"]
-    for argument in launch.arguments:
-        if (data := result.buffers.get(argument.name)) is not None:
-            note = ", unchanged" if data == initial_values(argument).tolist() else ""
-            lines.append(f"{argument.name}: {argument.type[:-1]}[{len(data)}]{note}")
-            lines += table(data, 8 if note else MAX_SHOWN)
-    for wave, messages in enumerate(result.messages):
-        lines += [f"messages of wave {wave}: {' '.join(map(str, messages))}"] if messages else []
-    if kernel:
-        busy = f"lane utilization {result.lane_utilization:.0%}"
-        lines.append(f"{result.instructions} instructions issued, {busy}")
-    if kernel and "next_free_vgpr" in kernel.descriptor:
-        template = "{vgprs} VGPRs, {sgprs} SGPRs, {lds} bytes of LDS, {scratch} of scratch: "
-        template += "occupancy {occupancy} of 10 waves"
-        lines.append(template.format(**resources(kernel.descriptor, size)))
-    return "\n  ".join(lines)
+def run_machine_code(job: Job, kernel: MachineKernel, launch: Launch, options: Options) -> Result:
+    arguments = job.arguments
+    has_waits = bool(arguments.asm) or "waitcnt" in job.program.history
+    has_nops = bool(arguments.asm) or "hazards" in job.program.history
+    if not arguments.trace:
+        return simulate(kernel, launch, options, None, has_waits, has_nops)
+
+    from tinygcn.tools.commands.run_trace import Trace  # slow to import
+
+    trace = Trace(kernel, launch, arguments.wave, has_clock=can_be_timed(kernel, has_waits))
+    try:
+        return simulate(kernel, launch, options, trace.after, has_waits, has_nops, trace.before)
+    finally:  # after a fault, the trace shows how it came about
+        arguments.progress("")
+        print(trace.text(), file=sys.stderr if arguments.json else sys.stdout)
 
 
-def table(data: list[Any], most: int) -> list[str]:
-    """Rows of values, each row after the index of its first."""
-    texts = [str(shortest(each) if isinstance(each, float) else each) for each in data[:most]]
-    width = max(map(len, texts), default=0)
-    cells, per_row = [text.rjust(width) for text in texts], 16 if width <= 4 else 8
-    rows = [f"{k:>6} | {' '.join(cells[k : k + per_row])}" for k in range(0, len(cells), per_row)]
-    if len(data) > most:
-        rows[-1] += " ..." if most < MAX_SHOWN else " ... (--json prints the rest)"
-    return rows
+def print_profiles(job: Job, results: list[Result]) -> None:
+    text = job.text
+    if job.arguments.asm:
+        with opened(job.arguments.asm) as assembly:
+            text = assembly
+    elif job.source.machine:  # its instructions may name the lines of a file that we do not have
+        text = ""
+
+    out = sys.stderr if job.arguments.json else sys.stdout
+    for result in results:
+        if result.timing:
+            print("\n" + profile_table(result.kernel, result.timing, split_lines(text)), file=out)

@@ -17,7 +17,7 @@ from tinygcn.ir.program import Launch, Program
 from tinygcn.pipeline import Pass
 from tinygcn.sim.launches import Options
 from tinygcn.sim.state import Step, Wave
-from tinygcn.sim.trace import mask_text, observe, writes
+from tinygcn.sim.trace import Issue, Tracer, mask_text, writes
 from tinygcn.tools.catalog import CORE, STOCK
 from tinygcn.tools.explain.drawing import function_svg, template
 from tinygcn.tools.guard import guarded
@@ -129,16 +129,20 @@ def machine_code(program: Program, source: Program, name: str) -> Facts:
 
 def record(program: Program, source: Program, launch: Launch, options: Options) -> Facts:
     """Run a launch, and keep the start of each of its first waves."""
-    count = launch.groups * waves_in(program.functions[launch.kernel].group_size)
+    group_size = program.functions[launch.kernel].group_size
+    count = launch.groups * waves_in(group_size)
     waves: list[list[Facts]] = [[] for _ in range(min(count, MAX_WAVES))]
     limit, lengths = MAX_ISSUES * 4 // max(len(waves), 4), Counter[int]()
 
+    def keep(issue: Issue) -> None:
+        lanes = mask_text(issue.exec, issue.lanes)
+        waves[issue.wave].append({"next": issue.next, "exec": lanes, "wrote": writes(issue)})
+
+    tracer = Tracer(launch, group_size, range(len(waves)), keep, most=limit)
+
     def watch(wave: Wave, step: Step) -> None:
         lengths[wave.number] += 1
-        if wave.number < len(waves) and lengths[wave.number] <= limit:
-            issue = observe(wave, step)
-            lanes = mask_text(issue.exec, issue.lanes)
-            waves[wave.number].append({"next": wave.pc, "exec": lanes, "wrote": writes(issue)})
+        tracer.after(wave, step)
 
-    run_after_source(program, source, launch, options, watch)
+    run_after_source(program, source, launch, options, watch, tracer.before)
     return {"kernel": launch.kernel, "count": count, "waves": waves, "lengths": lengths}

@@ -1,0 +1,64 @@
+"""Which block the interpreter runs next, when a wave's lanes wait at several.
+
+It runs the one whose turn is first, so lanes that are behind catch up, and all rejoin as soon as
+they can. The blocks take turns in an order in which only a loop's back edges lead backward. A loop
+has one more turn, after its last block: lanes that are back at its header wait for that one, so
+the iteration is over for all lanes before the next begins.
+
+    entry, header, left, right, latch, (header again), exit
+"""
+
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass
+
+from tinygcn.ir.data import Block, Function
+from tinygcn.ir.loops import Loop, Loops, loops_in
+
+
+@dataclass
+class BlockOrder:
+    loops: Loops
+    turn: dict[Block, int]
+    turn_again: dict[Block, int]  # for each loop's header
+    tangled: set[Block]  # the blocks of irreducible loops
+
+
+def order_blocks(
+    function: Function, reorder: Callable[[Iterable[Block]], list[Block]]
+) -> BlockOrder:
+    """`reorder` can change which side of a branch comes first."""
+    loops = loops_in({block: reorder(block.successors) for block in function.blocks})
+    order = BlockOrder(loops, {}, {}, set())
+    for loop in loops.all:
+        if not loop.natural:
+            order.tangled |= loop.members
+
+    # Once the structurizer has run, the order is the one that it chose.
+    if any(block.plan.parent for block in function.blocks):
+        order.turn = {block: number for number, block in enumerate(function.blocks)}
+        return order
+
+    ending_at: dict[Block, list[Loop]] = {block: [] for block in loops.order}
+    for loop in loops.all:  # inner ones first
+        last_block = loops.blocks(loop)[-1]
+        ending_at[last_block].append(loop)
+
+    turn = 0
+    for block in loops.order:
+        order.turn[block] = turn
+        turn += 1
+        for loop in ending_at[block]:
+            order.turn_again[loop.header] = turn
+            turn += 1
+    return order
+
+
+def next_block(order: BlockOrder, waiting: Iterable[Block], under_way: Container[Block]) -> Block:
+    """`under_way` holds the headers of the loops whose first iteration has begun."""
+
+    def turn_of(block: Block) -> int:
+        if block in under_way and block in order.turn_again:
+            return order.turn_again[block]
+        return order.turn[block]
+
+    return min(waiting, key=turn_of)
