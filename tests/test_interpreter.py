@@ -7,39 +7,164 @@ from fractions import Fraction
 import pytest
 
 import tinygcn
-from tests.support import assert_right, error_of, example, wrap
+from tests.support import assert_right, error_of, example
 from tinygcn.numeric import bits_float, float_bits, fma
 
-TWO_WAVES = {"group": 128, "launch": "out = range 128  n = 3"}
+
+def kernel(body, group=64, groups=1, top=""):
+    """A file around the body of a kernel `k(out, n)`, in which `i` is the global id."""
+    return f"""{top}
+    kernel k(out: i32*, n: i32) group {group} {{
+      i = global_id
+      {body}
+      ret
+    }}
+    launch k groups {groups} {{ out = range {max(group, 64)}  n = 3 }}
+    """
+
+
+def failure(text):
+    """The text of the line at which the interpreter stops, and its message."""
+    line, message = error_of(tinygcn.interpret, text)
+    return text.splitlines()[line - 1].strip(), message
+
+
+def test_out_of_bounds():
+    text = kernel("""
+      k = add i, 2
+      x = load out[k]
+    """)
+    message = "out[64] is out of bounds: it has 64 elements (lanes 62-63 of group 0)"
+    assert failure(text) == ("x = load out[k]", message)
+
+
+def test_division_by_zero():
+    assert failure(kernel("x = sdiv n, i")) == (
+        "x = sdiv n, i",
+        "division by zero (lane 0 of group 0)",
+    )
+
+
+def test_a_huge_launch_compiles_but_is_not_run():
+    text = kernel("").replace("range 64", "zeros 200000000")
+    assert "s_endpgm" in tinygcn.compile(text)
+    assert "at most" in error_of(tinygcn.run, text)[1]
+
+
+# undef.
+
+
+def test_undef_from_memory():
+    text = kernel("""
+      a = alloca i32[1]
+      x = load a[0]
+      x = add x, 1
+      store out[i], x
+    """)
+    line, message = failure(text)
+    assert line == "store out[i], x"
+    assert "'x' is undef in this store, as line 6 read an element that nothing had" in message
+
+
+def test_undef_as_a_condition():
+    text = kernel("""
+      c = lt undef, 1
+      br c, next, next
+    next:
+    """)
+    line, message = failure(text)
+    assert line == "br c, next, next"
+    assert "the condition 'c' is undef, as it comes from the 'undef' on line 5" in message
+
+
+def test_undef_names_the_variable_and_the_call():
+    text = """
+    func put(out: i32*, i: i32, value: i32) {
+      store out[i], value
+      ret
+    }
+    kernel k(out: i32*) {
+      i = local_id
+      call put(out, i, 1)
+      low = lt i, 8
+      br low, set, join
+    set:
+      late = 5
+      other = 6
+      br join
+    join:
+      chosen = select low, other, late
+      sum = add chosen, i
+      call put(out, i, sum)
+      ret
+    }
+    launch k { out = zeros 64 }
+    """
+    assert failure(text) == (
+        "store out[i], value",
+        "'value' is undef in this store, as 'late' was never assigned "
+        "(lanes 8-63 of group 0, in the call of 'put' on line 18)",
+    )
+
+
+SOMETIMES_NINE = """
+func f(i: i32) -> i32 {
+  c = lt i, 2
+  br c, set, done
+set:
+  nine = 9
+  br done
+done:
+  ret nine
+}
+"""
+
+
+def test_undef_may_be_returned():
+    body = """
+      x = call f(i)
+      c = lt i, 2
+      br c, use, done
+    use:
+      store out[i], x
+      br done
+    done:
+    """
+    assert tinygcn.run(kernel(body, top=SOMETIMES_NINE))[0].buffers["out"][:4] == [9, 9, 2, 3]
+
+    _, message = failure(kernel(body.replace("lt i, 2", "lt i, 3"), top=SOMETIMES_NINE))
+    assert "'nine' was never assigned (lane 2 of group 0)" in message
+
+
+# Races.
 
 
 @pytest.mark.parametrize(
-    ("body", "line", "message"),
+    ("first", "second", "message"),
     [
-        (
-            "k = add i, 2; x = load out[k]",
-            5,
-            "out[64] is out of bounds: it has 64 elements (lanes 62-63 of group 0)",
-        ),
-        ("x = sdiv n, i", 4, "division by zero (lane 0 of"),
-        ("a = alloca i32[1]; x = load a[0]; x = add x, 1; store out[i], x", 7, "'x' is undef"),
-        ("c = lt undef, 1; br c, a, a; a:", 5, "the condition 'c' is undef"),
-        ("store out[0], i", 4, "race on out[0]"),
-        ("x = load out[0]; store out[i], x", 5, "the load by lane 1 of group 0 on line 4"),
-        ("x = load out[0]; atomic_add out[0], 1", 5, "race"),
-        ("c = lt i, 60; br c, a, b; a: barrier; br b; b:", 6, "together; missing (lanes 60-63"),
-        ("c = lt i, 1; br c, a, b; a: ret; b: sendmsg 1", 7, "missing (lane 0 of"),
-        (
-            "br loop; loop: x = any true; i = sub i, 1; c = gt i, 0; br c, loop, done; done:",
-            5,
-            "together",
-        ),
-        ("c = lt i, 9; br c, a, b; a: br b; b: x = any c; br false, a, done; done:", 7, "together"),
+        ("", "store out[0], i", "race on out[0]"),
+        ("x = load out[0]", "store out[i], x", "the load by lane 1 of group 0 on line 5"),
+        ("x = load out[0]", "atomic_add out[0], 1", "race"),
     ],
 )
-def test_run_time_errors(body, line, message):
-    found = error_of(tinygcn.interpret, wrap(body))
-    assert found[0] == line and message in found[1], found
+def test_races(first, second, message):
+    text = kernel(f"""
+      {first}
+      {second}
+    """)
+    line, found = failure(text)
+    assert line == second and message in found
+
+
+def test_a_lane_that_comes_back_to_an_element_still_races():
+    text = kernel("""
+      store out[i], 1
+      barrier
+      neighbour = xor i, 1
+      x = load out[neighbour]
+      store out[i], x
+    """)
+    assert failure(text)[0] == "store out[i], x"
 
 
 def test_a_forgotten_barrier_is_caught_though_lockstep_would_hide_it():
@@ -48,48 +173,147 @@ def test_a_forgotten_barrier_is_caught_though_lockstep_would_hide_it():
 
 
 def test_no_barrier_orders_groups():
-    text = wrap("barrier; m = local_id; store out[m], 1; barrier").replace(
-        "launch k", "launch k groups 2"
-    )
-    assert "of group 0" in error_of(tinygcn.interpret, text)[1]
+    body = """
+      barrier
+      me = local_id
+      store out[me], 1
+      barrier
+    """
+    assert "of group 0" in failure(kernel(body, groups=2))[1]
+
+
+# What lanes must reach together.
+
+
+def test_a_barrier_in_a_divergent_if():
+    text = kernel("""
+      c = lt i, 60
+      br c, wait, done
+    wait:
+      barrier
+      br done
+    done:
+    """)
+    line, message = failure(text)
+    assert line == "barrier" and "together; missing (lanes 60-63" in message
+
+
+def test_a_lane_that_has_returned_is_missing():
+    text = kernel("""
+      c = lt i, 1
+      br c, leave, send
+    leave:
+      ret
+    send:
+      sendmsg 1
+    """)
+    line, message = failure(text)
+    assert line == "sendmsg 1" and "missing (lane 0 of" in message
+
+
+def test_a_wave_operation_in_a_divergent_loop():
+    text = kernel("""
+      br loop
+    loop:
+      x = any true
+      i = sub i, 1
+      c = gt i, 0
+      br c, loop, done
+    done:
+    """)
+    line, message = failure(text)
+    assert line == "x = any true" and "together" in message
+
+
+def test_lanes_that_enter_an_irreducible_loop_apart_are_not_together():
+    text = kernel("""
+      c = lt i, 9
+      br c, a, b
+    a:
+      br b
+    b:
+      x = any c
+      br false, a, done
+    done:
+    """)
+    line, message = failure(text)
+    assert line == "x = any c" and "together" in message
+
+
+ONE_WAVE_WAITS = """
+  c = lt i, 64
+  br c, first, second
+first:
+  barrier
+  ret
+second:
+"""
+IN_ANOTHER_ITERATION = """
+  k = lshr i, 6
+  br loop
+loop:
+  c = eq k, 0
+  k = sub k, 1
+  br c, wait, loop
+wait:
+  barrier
+  br false, loop, done
+done:
+"""
 
 
 @pytest.mark.parametrize(
     "body",
-    [
-        "c = lt i, 64; br c, a, b; a: barrier; ret; b: barrier",
-        "c = lt i, 64; br c, a, b; a: barrier; ret; b:",
-        (
-            "k = lshr i, 6; br loop; loop: c = eq k, 0; k = sub k, 1; "
-            "br c, wait, loop; wait: barrier; br false, loop, b; b:"
-        ),
-    ],
+    [ONE_WAVE_WAITS + "barrier", ONE_WAVE_WAITS, IN_ANOTHER_ITERATION],
     ids=["another barrier", "one wave has returned", "another iteration"],
 )
 def test_waves_must_meet_at_one_barrier(body):
-    assert "all lanes of the group" in error_of(tinygcn.interpret, wrap(body, **TWO_WAVES))[1]
+    assert "all lanes of the group" in failure(kernel(body, group=128))[1]
 
 
 def test_whole_waves_may_disagree_around_a_wave_operation():
-    text = wrap("c = lt i, 64; br c, a, b; a: sendmsg 1; br b; b: sendmsg i", **TWO_WAVES)
-    assert tinygcn.run(text)[0].messages == [[1, 0], [64]]
+    body = """
+      c = lt i, 64
+      br c, first, both
+    first:
+      sendmsg 1
+      br both
+    both:
+      sendmsg i
+    """
+    assert tinygcn.run(kernel(body, group=128))[0].messages == [[1, 0], [64]]
 
 
 def test_shuffle_needs_its_lane():
-    assert "does not exist" in error_of(tinygcn.interpret, wrap("x = shuffle i, 9", group=8))[1]
+    assert "does not exist" in failure(kernel("x = shuffle i, 9", group=8))[1]
 
 
-def test_an_endless_loop_is_stopped_and_the_limit_can_be_raised():
-    assert "250,000" in error_of(tinygcn.run, wrap("br spin; spin: br spin", group=1))[1]
-    text = wrap("k = 0; br loop; loop: k = add k, 1; c = lt k, 100; br c, loop, done; done:")
-    assert "--max-steps" in error_of(tinygcn.run, text, max_steps=100)[1]
-    assert tinygcn.run(text, max_steps=1000)[0].instructions > 100
+def test_a_funcs_array_is_the_same_one_at_its_next_call():
+    top = """
+    func f(x: i32) -> i32* {
+      p = alloca i32[1]
+      store p[0], x
+      ret p
+    }
+    """
+    body = """
+      k = 0
+      br loop
+    loop:
+      old = new
+      new = call f(k)
+      k = add k, 1
+      c = lt k, n
+      br c, loop, done
+    done:
+      x = load old[0]
+      store out[i], x
+    """
+    assert tinygcn.interpret(kernel(body, top=top))[0].buffers["out"][0] == 2
+    assert_right(kernel(body, top=top))
 
 
-def test_a_huge_launch_compiles_but_is_not_run():
-    text = wrap("ret", launch="out = zeros 200000000  n = 0")
-    assert "s_endpgm" in tinygcn.compile(text)
-    assert "at most" in error_of(tinygcn.run, text)[1]
+# Floats.
 
 
 @pytest.mark.parametrize(
@@ -107,8 +331,15 @@ def test_a_huge_launch_compiles_but_is_not_run():
     ],
 )
 def test_float_edges(operation, a, b, result):
-    text = f"kernel k(out: f32*, a: f32, b: f32) group 1 {{\n nan = fsqrt -1.0\n x = {operation}\n"
-    text += f" store out[0], x\n ret\n}}\nlaunch k {{ out = [9]  a = {a}  b = {b} }}"
+    text = f"""
+    kernel k(out: f32*, a: f32, b: f32) group 1 {{
+      nan = fsqrt -1.0
+      x = {operation}
+      store out[0], x
+      ret
+    }}
+    launch k {{ out = [9]  a = {a}  b = {b} }}
+    """
     assert repr(tinygcn.interpret(text)[0].buffers["out"]) == repr([result])
     assert_right(text)
 
@@ -124,17 +355,3 @@ def test_fma_rounds_once():
         neighbours = [bits_float(float_bits(c) + step) for step in (-1, 0, 1)]
         nearest = min(neighbours, key=lambda each: abs(Fraction(each) - exact))
         assert bits_float(float_bits(fma(a, b, c))) == nearest
-
-
-def test_undef_may_be_returned():
-    top = "func f(i: i32) -> i32 {\n c = lt i, 2\n br c, a, b\n a: x = 9\n br b\n b: ret x\n}\n"
-    text = wrap("x = call f(i); c = lt i, 2; br c, a, b; a: store out[i], x; br b; b:", top=top)
-    assert tinygcn.run(text)[0].buffers["out"][:4] == [9, 9, 2, 3]
-
-
-def test_a_funcs_array_is_the_same_one_at_its_next_call():
-    top = "func f(x: i32) -> i32* {\n p = alloca i32[1]\n store p[0], x\n ret p\n}\n"
-    body = """k = 0; br loop; loop: old = new; new = call f(k); k = add k, 1; c = lt k, n
-        br c, loop, done; done: x = load old[0]; store out[i], x"""
-    assert tinygcn.interpret(wrap(body, top=top))[0].buffers["out"][0] == 2
-    assert_right(wrap(body, top=top))

@@ -64,7 +64,7 @@ class Cost:
     unit: str
     unit_cycles: int = 0
     lines: int = 0  # that a vector memory access touched
-    conflicts: float = 1.0  # how many times as long an LDS access took as it would without any
+    conflicts: int = 1  # the most turns that an LDS access needed of one bank
 
 
 WaveRecord = list[Cost]
@@ -94,13 +94,15 @@ def bank_loads(addresses: list[int], is_atomic: bool) -> list[int]:
     return loads
 
 
-def bank_turns(addresses: list[list[int]], active: int, is_atomic: bool) -> int:
-    """Each half of the wave, for each dword, takes as long as its busiest bank."""
-    in_low_half = (active % 2 ** (WAVE_SIZE // 2)).bit_count()
-    turns = 0
+def bank_turns(addresses: list[list[int]], active: int, is_atomic: bool) -> list[int]:
+    """For each dword and each half of the wave, the turns of its busiest bank."""
+    low_half = (1 << WAVE_SIZE // 2) - 1
+    split = (active & low_half).bit_count()
+
+    turns = []
     for dword in addresses:
-        for half in (dword[:in_low_half], dword[in_low_half:]):
-            turns += max(1, *bank_loads(half, is_atomic))
+        for half in (dword[:split], dword[split:]):
+            turns.append(max(bank_loads(half, is_atomic)))
     return turns
 
 
@@ -115,11 +117,10 @@ def access_cost(usual: Cost, wave: Wave, step: Step) -> Cost:
 
     is_atomic = step.opcode.compute is not same
     turns = bank_turns(wave.addresses, wave.lanes.mask, is_atomic)
-    fewest_turns = 2 * len(wave.addresses)
-    writes = is_atomic or not step.results  # then data goes in, as well as addresses
-    return replace(
-        usual, unit_cycles=2 * turns if writes else turns, conflicts=turns / fewest_turns
-    )
+    cycles = sum(max(each, 1) for each in turns)  # a half with no lanes takes a cycle too
+    if is_atomic or not step.results:
+        cycles *= 2
+    return replace(usual, unit_cycles=cycles, conflicts=max(1, *turns))
 
 
 class Recorder:

@@ -94,7 +94,7 @@ class Accesses:
     """How well some memory accesses went. Each list has a figure for each access."""
 
     lines: list[int]  # touched, by those of global memory
-    conflicts: list[float]  # 1 if there were none, for those of LDS
+    conflicts: list[int]  # 1 if there were none, for those of LDS
 
     def add(self, cost: Cost, count: int) -> None:
         if cost.unit == "LDS":

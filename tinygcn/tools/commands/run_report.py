@@ -104,7 +104,7 @@ def cycle_lines(timing: Timing) -> list[str]:
     if accesses.conflicts and max(accesses.conflicts) == 1:
         lines.append("bank conflicts: none")
     elif accesses.conflicts:
-        figures = f"{mean(accesses.conflicts):.1f}-way on average, {max(accesses.conflicts):g}-way"
+        figures = f"{mean(accesses.conflicts):.1f}-way on average, {max(accesses.conflicts)}-way"
         lines.append(f"bank conflicts: {figures} at most")
     return lines
 
