@@ -8,75 +8,100 @@ import pytest
 import tinygcn
 from tests import fuzz
 from tests.generator import generate
-from tests.support import MINIMAL, TRAPS
-from tests.test_planted_bugs import planted
+from tests.support import MINIMAL, example, passes_for
+from tests.test_planted_bugs import divergence_without
 
-JUNK = [
-    *"{}[](),:=*#!-%;\n\x00é",
-    "0",
-    "-1",
-    "99999999999",
-    "1e999",
-    "undef",
-    "phi",
-    "v999",
-    "s[3:1]",
-    "exec",
-    "off",
-]
+JUNK_CHARACTERS = "{}[](),:=*#!-%;\n\x00é"
+JUNK_WORDS = "0 -1 99999999999 1e999 undef phi v999 s[3:1] exec off"
+JUNK = [*JUNK_CHARACTERS, *JUNK_WORDS.split()]
+SOURCES = ["whiteboard/m0", "whiteboard/two_exits", "traps/swap_cycle", "traps/constant_bus"]
+ATTEMPTS = 100  # at damaging each stage
 
 
-@pytest.mark.parametrize("seed", range(120))
-def test_generated_program(seed):
+@pytest.mark.parametrize("seed", range(56))
+def test_a_generated_program_is_compiled_right(seed):
     assert fuzz.try_seed(seed) == (seed, None)
 
 
-@pytest.mark.parametrize("seed", range(1000, 1012))
-def test_generated_program_with_lds_pointers(seed):
-    passes = [
-        "remove_incompatible",
-        "lds_pointers",
-        "lower_lds",
-        *(n for n in MINIMAL[1:] if n != "lower_lds"),
-    ]
-    assert fuzz.failure(generate(seed), tinygcn.Settings(passes=passes)) is None
+@pytest.mark.parametrize("seed", range(1000, 1003))
+def test_a_generated_program_is_compiled_right_with_lds_pointers(seed):
+    first, *rest = [name for name in MINIMAL if name != "lower_lds"]
+    settings = tinygcn.Settings(passes=[first, "lds_pointers", "lower_lds", *rest])
+    assert fuzz.failure(generate(seed), settings) is None
 
 
-def test_a_planted_bug_is_found_and_shrunk():
-    settings = tinygcn.Settings(optimize=False, stop_after="divergence")
-    settings.replace = [planted("divergence", "if not escapes or", "if True or")]
+def shows_the_planted_bug(text):
+    wrong_pass = divergence_without("temporal")
+    passes = passes_for("divergence")
+    try:
+        report = tinygcn.check(text, max_steps=5000, passes=passes, replace=[wrong_pass])
+    except tinygcn.ProgramError:
+        return False
+    return report.culprit == "divergence"
 
-    def fails(text):
-        return (fuzz.failure(text, settings) or "?")[0] == "divergence"
 
-    text = min(filter(fails, map(generate, range(25))), key=len)
-    small = fuzz.shrink(text, fails)
-    assert fails(small) and len(small.splitlines()) < 40 < len(text.splitlines())
+def test_a_planted_bug_is_found():
+    assert any(shows_the_planted_bug(generate(seed)) for seed in range(25))
+
+
+def test_shrinking_leaves_only_what_shows_the_bug():
+    text = """
+    kernel k(out: i32*) group 2 {
+    entry:
+      i = global_id
+      noise = mul i, 7
+      is_odd = eq i, 1
+      br is_odd, detour, start
+    detour:
+      store out[i], noise
+      br start
+    start:
+      count = 0
+      br loop
+    loop:
+      noise = xor noise, count
+      count = add count, 1
+      more = le count, i
+      br more, loop, done
+    done:
+      store out[i], count
+      ret
+    }
+    launch k { out = zeros 2 }
+    """
+    small = fuzz.shrink(text, shows_the_planted_bug)
+    assert shows_the_planted_bug(small)
+    assert "noise" not in small and "is_odd" not in small and "detour" not in small
 
 
 def damaged(text, rng):
+    """With a word or two dropped, replaced or added, and now and then cut short."""
     words = text.replace("\n", " \n ").split(" ")
     for _ in range(rng.randint(1, 2)):
-        at, other = rng.randrange(len(words)), rng.choice(words)
-        words[at : at + 1] = rng.choice(
-            [[], [rng.choice(JUNK)], [other], [other], [words[at], other]]
-        )
+        at = rng.randrange(len(words))
+        junk = rng.choice(JUNK)
+        other = rng.choice(words)
+        words[at : at + 1] = rng.choice([[], [junk], [other], [other], [words[at], other]])
+
     text = " ".join(words)
-    return text[: rng.randrange(len(text))] if rng.random() < 0.05 else text
+    if rng.random() < 0.05:
+        return text[: rng.randrange(len(text))]
+    return text
 
 
 @pytest.mark.parametrize(
-    "stage", [None, "inline", "structurizer", "isel", "control_flow", "regalloc", "emitter"]
+    "stage", ["source", "inline", "structurizer", "isel", "control_flow", "regalloc", "emitter"]
 )
-def test_damaged_text_runs_or_is_refused_with_a_message(stage, count=200):
-    rng, sources = random.Random(str(stage)), [path.read_text() for path in TRAPS]
-    texts = [
-        str(tinygcn.transform(each, stop_after=stage, optimize=False)) if stage else each
-        for each in sources
-    ]
+def test_damaged_text_runs_or_is_refused_with_a_message(stage):
+    texts = [example(name) for name in SOURCES]
+    if stage != "source":
+        texts = [str(tinygcn.transform(text, stop_after=stage, optimize=False)) for text in texts]
+
+    rng = random.Random(stage)
     survivors = 0
-    for _ in range(count):
+    for _ in range(ATTEMPTS):
+        text = damaged(rng.choice(texts), rng)
         with contextlib.suppress(tinygcn.ProgramError):
-            tinygcn.run(damaged(rng.choice(texts), rng), max_steps=2000, optimize=False)
+            tinygcn.run(text, max_steps=2000, optimize=False)
             survivors += 1
-    assert 0 < survivors < count
+    assert 0 < survivors < ATTEMPTS

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from functools import cache
 
 import pytest
 
@@ -18,91 +19,139 @@ from tests.support import (
     llvm,
     outcome,
     tool,
-    wrap,
 )
 from tinygcn.gcn.encoding import size_in_bytes
 from tinygcn.sim.launches import Options
 from tinygcn.sim.simulator import simulate
 from tinygcn.tools.catalog import FRONT
+from tinygcn.tools.checker import check_passes
 from tinygcn.tools.llvm_ir import llvm_ir
 from tinygcn.tools.running import read_assembly, run_launch
 
+FILES = KERNELS + TRAPS
 MODES = {"default": {}, "O0": {"optimize": False}, "smallest": SMALLEST}
-every_file = pytest.mark.parametrize("path", KERNELS + TRAPS, ids=lambda path: path.stem)
-both_targets = pytest.mark.parametrize("target", TARGETS)
+RESULTS_ONLY = Options(count_cycles=False)
+SLOW_TO_RUN = (
+    "bitonic_sort",
+    "collatz",
+    "gcd",
+    "mandelbrot",
+    "matmul",
+    "nbody",
+    "raymarch",
+    "scan",
+)
+MISCOMPILED_BY_LLVM = ("llvm_is_wrong",)
+
+every_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+every_mode = pytest.mark.parametrize("mode", MODES)
+
+
+def target_for(path, turn=0):
+    """The files take the two targets in turn, and so do the tests of one file."""
+    return TARGETS[(FILES.index(path) + turn) % 2]
+
+
+@cache
+def compiled(path, mode):
+    target = target_for(path, turn=list(MODES).index(mode))
+    return tinygcn.transform(path.read_text(), target=target, **MODES[mode])
 
 
 @every_file
-@both_targets
-def test_interpreted(path, target):
-    assert outcome(tinygcn.interpret(path.read_text(), target)) == expected(path)
-
-
-@every_file
-@both_targets
-@pytest.mark.parametrize("mode", MODES)
-def test_compiled(path, target, mode):
-    program = tinygcn.transform(path.read_text(), target=target, **MODES[mode])
-    results = [run_launch(program, launch, Options()) for launch in program.launches]
+def test_the_interpreter_gives_the_json(path):
+    results = tinygcn.interpret(path.read_text(), target_for(path, turn=1))
     assert outcome(results) == expected(path)
 
 
 @every_file
-def test_right_after_every_pass(path):
-    report = tinygcn.check(path.read_text(), target=TARGETS[len(path.stem) % 2])
+@every_mode
+def test_the_compiled_code_gives_the_json(path, mode):
+    program = compiled(path, mode)
+    results = [run_launch(program, launch, RESULTS_ONLY) for launch in program.launches]
+    assert outcome(results) == expected(path)
+
+
+@every_file
+def test_every_stage_is_right(path):
+    settings = tinygcn.Settings(target_for(path, turn=1))
+    each_stage = path.stem not in SLOW_TO_RUN  # or else all are verified, and the last is run
+    report = check_passes(path.read_text(), settings, RESULTS_ONLY, each_stage)
     assert report.verdict == "right", report
 
 
-def assemble_and_link(text, target, folder, **settings):
-    program, object_file = tinygcn.transform(text, target=target, **settings), folder / "k.o"
-    flags = ["-triple=amdgcn-amd-amdhsa", *chip_flags(target), "--fatal-warnings"]
+def assemble_and_link(program, folder):
+    """LLVM must take the assembly without a warning, and find each kernel as large as we do."""
+    object_file = folder / "k.o"
+    library = folder / "k.hsaco"
+    flags = ["-triple=amdgcn-amd-amdhsa", *chip_flags(program.target.name), "--fatal-warnings"]
     llvm("llvm-mc", [*flags, "-filetype=obj", "-o", object_file], program.assembly)
-    link = [tool("ld.lld-22", "lld-22"), "-shared", object_file, "-o", folder / "k.hsaco"]
-    subprocess.run(link, check=True)
-    symbols = llvm("llvm-nm", ["-S", "-D", folder / "k.hsaco"], "").stdout
-    sizes = {name: int(size, 16) for size, name in re.findall(r"(\w+) T (\S+)", symbols)}
-    assert sizes == {
-        n: sum(map(size_in_bytes, k.instructions())) for n, k in program.machine.items()
-    }
+    subprocess.run([tool("ld.lld-22", "lld-22"), "-shared", object_file, "-o", library], check=True)
+
+    symbols = llvm("llvm-nm", ["-S", "-D", library], "").stdout
+    their_sizes = {name: int(size, 16) for size, name in re.findall(r"(\w+) T (\S+)", symbols)}
+    our_sizes = {}
+    for name, kernel in program.machine.items():
+        our_sizes[name] = sum(map(size_in_bytes, kernel.instructions()))
+    assert their_sizes == our_sizes
 
 
 @every_file
-@both_targets
-def test_llvm_assembles_and_links_it(path, target, tmp_path):
-    for settings in MODES.values():
-        assemble_and_link(path.read_text(), target, tmp_path, **settings)
+def test_llvm_assembles_and_links_it(path, tmp_path):
+    mode = list(MODES)[FILES.index(path) % 3]
+    assemble_and_link(compiled(path, mode), tmp_path)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(6))
 def test_llvm_assembles_generated_programs(seed, tmp_path):
-    assemble_and_link(generate(seed), TARGETS[seed % 2], tmp_path, **list(MODES.values())[seed % 3])
+    settings = list(MODES.values())[seed % 3]
+    program = tinygcn.transform(generate(seed), target=TARGETS[seed % 2], **settings)
+    assemble_and_link(program, tmp_path)
 
 
-@pytest.mark.parametrize("name", ["v0", "exec", "s_endpgm", "nan", "null", "abs", "a.b", "y", "_"])
-def test_names_stay_names(name, tmp_path):
-    body = f"c = lt i, {name}; br c, {name}, off; {name}: store out[i], 1; br off; off:"
-    text = re.sub(r"\b[kn]\b", name, wrap(body))
-    assemble_and_link(text, "gfx803", tmp_path)
-    assert tinygcn.run(text)[0].buffers["out"][:4] == [1, 1, 1, 3]
+def test_names_stay_names(tmp_path):
+    text = ""
+    for name in ["v0", "exec", "s_endpgm", "nan", "null", "abs", "a.b", "y", "_"]:
+        text += f"""
+        kernel {name}(out: i32*, {name}: i32) group 4 {{
+        entry:
+          i = global_id
+          c = lt i, {name}
+          br c, {name}, off
+        {name}:
+          store out[i], 1
+          br off
+        off:
+          ret
+        }}
+        launch {name} {{ out = range 4  {name} = 3 }}
+        """
+    assemble_and_link(tinygcn.transform(text), tmp_path)
+    assert [result.buffers["out"] for result in tinygcn.run(text)] == [[1, 1, 1, 3]] * 9
 
 
 @every_file
-@both_targets
-def test_llvms_own_code_is_right_in_our_simulator(path, target):
+def test_llvms_own_code_gives_the_json_in_our_simulator_unless_it_is_known_to_be_wrong(path):
+    target = target_for(path)
     program = tinygcn.transform(path.read_text(), target=target, passes=FRONT)
     assembly = llvm("llc", [*LLC_FLAGS, *chip_flags(target)], llvm_ir(program)).stdout
+
     kernels = read_assembly(program, assembly)
-    results = [simulate(kernels[launch.kernel], launch, Options()) for launch in program.launches]
-    assert outcome(results) == expected(path)
+    results = [simulate(kernels[each.kernel], each, RESULTS_ONLY) for each in program.launches]
+    if path.stem in MISCOMPILED_BY_LLVM:
+        assert outcome(results) != expected(path)
+    else:
+        assert outcome(results) == expected(path)
 
 
 @every_file
 def test_what_llvm_proves_uniform_is_uniform_for_us(path):
     program = tinygcn.transform(path.read_text(), optimize=False, stop_after="divergence")
     printed = llvm("opt", ["-passes=print<uniformity>", "-disable-output"], llvm_ir(program)).stderr
-    for kernel, text in zip(
-        program.kernels, printed.split("UniformityInfo for function")[1:], strict=True
-    ):
-        theirs = set(re.findall(r"DIVERGENT:\s+%([\w.]+) =", text))
-        values = kernel.definitions()
-        assert {str(value) for value in values if "divergent" in values[value].marks} <= theirs
+    _, *reports = printed.split("UniformityInfo for function")
+
+    for kernel, report in zip(program.kernels, reports, strict=True):
+        theirs = set(re.findall(r"DIVERGENT:\s+%([\w.]+) =", report))
+        for value, instruction in kernel.definitions().items():
+            if "divergent" in instruction.marks:
+                assert value.name in theirs

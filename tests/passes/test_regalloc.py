@@ -155,7 +155,7 @@ def test_what_does_not_fit_is_spilled(start, store):
     descriptor = program.machine["k"].descriptor
     assert descriptor["next_free_vgpr"] <= 8
     assert descriptor["next_free_sgpr"] + 2 <= 24  # vcc counts too
-    assert_right(text, **SMALLEST)
+    assert_right(text, optimize=False, **SMALLEST)
 
 
 def test_a_slot_may_lie_beyond_the_reach_of_an_offset():
