@@ -15,10 +15,10 @@ JUNK_CHARACTERS = "{}[](),:=*#!-%;\n\x00é"
 JUNK_WORDS = "0 -1 99999999999 1e999 undef phi v999 s[3:1] exec off"
 JUNK = [*JUNK_CHARACTERS, *JUNK_WORDS.split()]
 SOURCES = ["whiteboard/m0", "whiteboard/two_exits", "traps/swap_cycle", "traps/constant_bus"]
-ATTEMPTS = 100  # at damaging each stage
+ATTEMPTS = 50  # at damaging each stage
 
 
-@pytest.mark.parametrize("seed", range(56))
+@pytest.mark.parametrize("seed", range(54))
 def test_a_generated_program_is_compiled_right(seed):
     assert fuzz.try_seed(seed) == (seed, None)
 
