@@ -174,3 +174,24 @@ def test_undef_operands_compile():
     launch k { n = 3 }
     """
     assert_right(text, optimize=False)
+
+
+def test_wave_operations_compile_though_an_analysis_calls_everything_divergent():
+    def divergence(kernel):
+        for instruction in kernel.instructions():
+            instruction.marks["divergent"] = "to be safe"
+
+    text = """
+    kernel k(out: i32*) group 100 {
+      i = local_id
+      c = lt i, 9
+      some = any c
+      count = count_lanes c
+      first = readfirstlane i
+      x = select some, count, first
+      store out[i], x
+      ret
+    }
+    launch k { out = zeros 100 }
+    """
+    assert_right(text, optimize=False, replace=[divergence])

@@ -82,7 +82,7 @@ def select_test(state: Selection, test: Instruction) -> Register:
 
 
 def test_into_mask(state: Selection, test: Instruction, mask: Register) -> None:
-    if is_uniform(test):  # all ones or all zeros, in the inactive lanes too
+    if is_uniform(test) or test.op == "any":  # all ones or all zeros, in the inactive lanes too
         test_into_scc(state, test)
         state.builder.emit("s_cselect_b64", mask, ALL_LANES, 0)
         return
