@@ -3,8 +3,9 @@
     python -m tests.fuzz --first 0 --count 10000      check that many programs; shrink any failure
     python -m tests.fuzz --first 7 --count 20 --write DIR     only write them, as fresh kernels
 
-The seed also picks the target, -O0 or the default, and the register limits. Every pass is
-verified. A quarter of the programs are run after every pass; the others only at the end.
+The seed also picks the target, -O0 or the default, the register limits, and whether flow_blocks
+runs. Every pass is verified. A quarter of the programs are run after every pass; the others only
+at the end.
 """
 
 import re
@@ -22,13 +23,15 @@ TWO_WAY_BRANCH = re.compile(r"\s*br \S+, (\S+), (\S+)")
 
 
 def settings_for(seed):
-    """2, 3 and 5 have no common factor, so 30 seeds in a row give every combination."""
+    """2, 3, 5 and 7 have no common factor, so 210 seeds in a row give every combination."""
     settings = Settings()
     settings.target = "gfx906" if seed % 2 else "gfx803"
     settings.optimize = seed % 3 > 0
     if seed % 5 < 2:
         settings.max_vgprs = 8
         settings.max_sgprs = 24
+    if seed % 7 < 2:
+        settings.with_passes = ["flow_blocks"]
     return settings
 
 

@@ -42,6 +42,7 @@ CONTRACTS = {
     "dce": Contract(("ssa",)),
     "cluster_loads": Contract(("ssa",)),
     "divergence": Contract(("address_spaces", "loop_form"), undoes=ANALYSES),
+    "flow_blocks": Contract(("address_spaces", "unify_exits", "loop_form"), undoes=ANALYSES),
     "structurizer": Contract(("unify_exits", "divergence"), undoes=()),
     "annotate_uniform": Contract(("lower_pointers", "divergence"), undoes=()),
     "isel": Contract(

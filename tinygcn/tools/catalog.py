@@ -2,14 +2,31 @@
 
 import sys
 from collections import Counter
+from typing import NamedTuple
 
+from tinygcn.passes.divergence import divergence
+from tinygcn.passes.optional.flow_blocks import flow_blocks
 from tinygcn.passes.optional.lds_pointers import lds_pointers
 from tinygcn.passes.support.lower_lds import lower_lds
 from tinygcn.passes.support.lower_pointers import lower_pointers
 from tinygcn.pipeline import MINIMAL, PIPELINE, Pass
 
-OFF_BY_DEFAULT: list[Pass] = [lds_pointers]
-STOCK = {each.__name__: each for each in PIPELINE + OFF_BY_DEFAULT}
+
+class Addition(NamedTuple):
+    """What `--with` puts into a list of passes, and where."""
+
+    passes: list[Pass]  # the one that is off by default, and what must follow it
+    before: str  # a pass that correctness needs, so that every pipeline has it
+    in_place_of: str = ""  # a pass whose old run goes
+
+
+OFF_BY_DEFAULT = {
+    # Slots matter only if LDS is laid out while there still are funcs.
+    "lds_pointers": Addition([lds_pointers, lower_lds], before="inline", in_place_of="lower_lds"),
+    # The new phis and branches need marks.
+    "flow_blocks": Addition([flow_blocks, divergence], before="structurizer"),
+}
+STOCK = {each.__name__: each for each in [*PIPELINE, lds_pointers, flow_blocks]}
 CORE = ("divergence", "structurizer", "isel", "m0_merge", "regalloc", "emitter")
 # Once these have run, every error in the program has been reported, except code that is too large.
 FRONT = MINIMAL[: MINIMAL.index(lower_lds) + 1]

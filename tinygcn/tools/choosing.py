@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tinygcn.errors import UsageError, unknown
 from tinygcn.pipeline import Pass
-from tinygcn.tools.catalog import STOCK, names_of
+from tinygcn.tools.catalog import OFF_BY_DEFAULT, STOCK, names_of
 from tinygcn.tools.ordering import check_order
 
 
@@ -19,6 +19,29 @@ def look_up(wanted: str | Pass, replacements: Sequence[Pass]) -> Pass:
     if wanted not in known:
         raise UsageError(unknown("pass", wanted, known))
     return known[wanted]
+
+
+def switch_on(passes: list[Pass], name: str) -> list[Pass]:
+    """Put a pass that is off by default at its place, unless the list has it already."""
+    if name in names_of(passes):
+        return passes
+    addition = OFF_BY_DEFAULT[name]
+
+    kept = [each for each in passes if each.__name__ != addition.in_place_of]
+    names = names_of(kept)
+    if addition.before not in names:
+        where = f"{addition.before}, which is not among the passes that run here"
+        raise UsageError(f"{name} belongs just before {where}")
+
+    position = names.index(addition.before)
+    return kept[:position] + addition.passes + kept[position:]
+
+
+def check_off_by_default(name: str) -> None:
+    if name not in STOCK:
+        raise UsageError(unknown("pass", name, OFF_BY_DEFAULT))
+    if name not in OFF_BY_DEFAULT:
+        raise UsageError(f"{name} is not off by default; only {' and '.join(OFF_BY_DEFAULT)} are")
 
 
 def substitute(passes: list[Pass], replacements: Sequence[Pass]) -> list[Pass]:

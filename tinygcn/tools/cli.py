@@ -99,6 +99,7 @@ def add_pipeline_options(parser: ArgumentParser) -> None:
     parser.add_argument("--target", choices=TARGETS, help="default: gfx803")
     parser.add_argument("-O", choices=("0", "2"), default="2", help="-O0: no optimizations")
     parser.add_argument("--passes", metavar="A,B,C", help="run these in place of the pipeline")
+    add_repeated(parser, "--with", "NAME", "switch on a pass that is off by default")
     add_repeated(parser, "--skip", "NAME", "leave a pass out")
     parser.add_argument("--stop-after", metavar="NAME", help="NAME:2 is a pass's second run")
 

@@ -10,8 +10,16 @@ from tinygcn.errors import UsageError
 from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS
 from tinygcn.ir.program import Program
 from tinygcn.pipeline import MINIMAL, PIPELINE, Pass
-from tinygcn.tools.catalog import names_of
-from tinygcn.tools.choosing import find_runs, look_up, skipped_runs, still_to_run, substitute
+from tinygcn.tools.catalog import OFF_BY_DEFAULT, names_of
+from tinygcn.tools.choosing import (
+    check_off_by_default,
+    find_runs,
+    look_up,
+    skipped_runs,
+    still_to_run,
+    substitute,
+    switch_on,
+)
 from tinygcn.tools.ordering import check_order
 from tinygcn.tools.stages import read
 
@@ -34,6 +42,7 @@ class Settings:
     replace: Sequence[Pass] = ()  # each stands in for the pass that has its name
     max_vgprs: int | None = None  # all that the chip has, unless a printed stage names a limit
     max_sgprs: int | None = None
+    with_passes: Sequence[str] = ()  # passes that are off by default
 
 
 def prepare(text: str, settings: Settings) -> tuple[Program, list[Pass]]:
@@ -61,10 +70,14 @@ def limit_registers(program: Program, settings: Settings) -> None:
 def choose_passes(history: list[str], settings: Settings) -> list[Pass]:
     """The passes that the settings ask for, when those in `history` have already run."""
     if settings.passes is None:
-        pipeline = PIPELINE if settings.optimize else MINIMAL
-        listed = still_to_run(history, pipeline)
+        listed = still_to_run(history, pipeline_of(history, settings))
     else:
         listed = [look_up(each, settings.replace) for each in settings.passes]
+
+    for name in settings.with_passes:
+        check_off_by_default(name)
+        if name not in history and name not in settings.skip:
+            listed = switch_on(listed, name)
 
     passes = substitute(listed, settings.replace)
     names = names_of(passes)
@@ -73,6 +86,15 @@ def choose_passes(history: list[str], settings: Settings) -> list[Pass]:
         last = find_runs(settings.stop_after, names)[0]
         passes = passes[: last + 1]
     return [each for position, each in enumerate(passes) if position not in skipped]
+
+
+def pipeline_of(history: list[str], settings: Settings) -> list[Pass]:
+    """The whole list, with the passes that were switched on when a stage was printed."""
+    pipeline = PIPELINE if settings.optimize else MINIMAL
+    for name in OFF_BY_DEFAULT:
+        if name in history:
+            pipeline = switch_on(pipeline, name)
+    return pipeline
 
 
 def run_options(max_steps: int | None) -> Options:
@@ -107,17 +129,22 @@ def check_lists(settings: Settings) -> None:
         if not isinstance(each, str) and not is_named_function(each):
             raise wrong_value("each of passes", "a name, or a function that has one", each)
 
-    if not isinstance(settings.skip, list | tuple | set | frozenset):
-        raise wrong_value("skip", "a list of names", settings.skip)
-    for name in settings.skip:
-        if not isinstance(name, str):
-            raise wrong_value("each of skip", "a pass's name", name)
+    check_names("skip", settings.skip)
+    check_names("with_passes", settings.with_passes)
 
     if not isinstance(settings.replace, list | tuple | set | frozenset):
         raise wrong_value("replace", "a list of functions", settings.replace)
     for function in settings.replace:
         if not is_named_function(function):
             raise wrong_value("each of replace", "a function with a pass's name", function)
+
+
+def check_names(keyword: str, names: object) -> None:
+    if not isinstance(names, list | tuple | set | frozenset):
+        raise wrong_value(keyword, "a list of names", names)
+    for name in names:
+        if not isinstance(name, str):
+            raise wrong_value(f"each of {keyword}", "a pass's name", name)
 
 
 def check_count(keyword: str, value: object, least: int) -> None:

@@ -88,6 +88,7 @@ def verify(program: Program) -> None:
     from tinygcn.sim.verify_code import verify_code
     from tinygcn.tools.verify_ir import verify_function
     from tinygcn.tools.verify_machine import verify_kernel
+    from tinygcn.tools.verify_shapes import verify_shapes
 
     if program.assembly:
         for kernel in program.machine.values():
@@ -99,3 +100,6 @@ def verify(program: Program) -> None:
         facts = facts_after(program.history)
         for function in program.functions.values():
             verify_function(function, program, facts)
+        if program.history[-1:] == ["flow_blocks"]:  # later passes need not keep its shapes
+            for function in program.kernels:
+                verify_shapes(function)

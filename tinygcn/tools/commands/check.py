@@ -66,7 +66,7 @@ def stock_settings(settings: Settings) -> Settings:
 
     chosen = names_of(choose_passes([], settings))
     stock = [name for name in chosen if name in STOCK]
-    return replace(settings, replace=(), passes=stock, skip=(), stop_after=None)
+    return replace(settings, replace=(), passes=stock, with_passes=(), skip=(), stop_after=None)
 
 
 def make_score(files: list[Json], has_own_passes: bool) -> Json:

@@ -21,6 +21,7 @@ def settings_from(arguments: Namespace) -> Settings:
     settings = Settings(
         target=arguments.target,
         optimize=arguments.O != "0",
+        with_passes=names_in(getattr(arguments, "with")),  # `with` is a keyword of Python
         skip=names_in(arguments.skip),
         stop_after=arguments.stop_after,
         max_vgprs=arguments.max_vgprs,

@@ -9,11 +9,14 @@ from tinygcn.tools.settings import choose_passes
 
 def main(arguments: Namespace) -> int:
     passes = choose_passes([], settings_from(arguments))
-    for label in label_runs(names_of(passes)):
+    names = names_of(passes)
+    for label in label_runs(names):
         print(line(label))
 
-    print("\nOff by default:")
-    for name in names_of(OFF_BY_DEFAULT):
+    still_off = [name for name in OFF_BY_DEFAULT if name not in names]
+    if still_off:
+        print("\nOff by default, and switched on by --with NAME:")
+    for name in still_off:
         print(line(name))
 
     print("\n> is one of the six core passes; * is needed for correctness, and runs at -O0.")
