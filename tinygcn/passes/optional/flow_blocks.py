@@ -37,7 +37,8 @@ In `kernel k(out: i32*)`:
                                            ret
 
 The two edges of a uniform branch are two bundles, as the whole wave takes one or the other. So a
-region whose branches are all uniform stays as it is.
+region whose branches are all uniform stays as it is. Elsewhere the price is in lane masks: a Flow
+block has a bool for each target that is still to come, and each of its edges assigns them all.
 
 Expects: one `ret`, address spaces and loop form. Leaves: the same, with only the two shapes.
 In LLVM: UnifyLoopExits and StructurizeCFG. For AMDGPU they reshape uniform regions too.
