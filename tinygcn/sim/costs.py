@@ -53,7 +53,7 @@ UNITS = {
 LATENCY = {"scalar memory": 40, "LDS": 64, "vector memory": 320}  # after the unit is done
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Cost:
     """What one issue of an instruction costs."""
 

@@ -163,7 +163,8 @@ def pseudo_branch(wave: Wave, step: Step) -> None:
 def merge_mask(wave: Wave, step: Step) -> None:
     old, new = map(wave.read_scalar, step.sources)
     active = wave.exec
-    wave.scalars["q"][step.results[0].place] = (old & ~active) | (new & active)
+    merged = (old & ~active) | (new & active)
+    wave.scalars["q"][step.results[0].place] = merged
     wave.scc = not wave.scc  # the real instructions will overwrite it, so nothing may rely on it
 
 

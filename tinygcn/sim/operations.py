@@ -1,5 +1,7 @@
 """What each IR instruction gives in the lanes that run it. ir/opcodes.py has the arithmetic."""
 
+from typing import Any
+
 from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.ir.data import Instruction
 from tinygcn.ir.opcodes import ACCESSES, CONVERGENT, DIVISIONS, OPCODES, evaluate
@@ -20,7 +22,7 @@ def execute(frame: Frame, instruction: Instruction) -> Column:
     if op == "copy":
         return columns[0]
     if op == "select":
-        return [None if yes is None else a if yes else b for yes, a, b in zip(*columns)]
+        return list(map(select, *columns))
     if OPCODES[op].compute:
         return arithmetic(frame, instruction, columns)
 
@@ -38,6 +40,13 @@ def execute(frame: Frame, instruction: Instruction) -> Column:
     if op in ("lds_address", "i32_at", "f32_at"):
         return convert_lds_pointers(frame, op, columns[0])
     return identify(frame, op)
+
+
+def select(condition: bool | None, if_true: Any, if_false: Any) -> Any:
+    """The value that is not chosen may be undef."""
+    if condition is None:
+        return None
+    return if_true if condition else if_false
 
 
 def arithmetic(frame: Frame, instruction: Instruction, columns: list[Column]) -> Column:

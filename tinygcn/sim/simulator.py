@@ -9,6 +9,7 @@ It has no clock. It records what the waves issue, and timing.py replays that aft
 """
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -126,8 +127,9 @@ def issue(run: Run, wave: Wave, step: Step) -> None:
     """Check that an instruction does not come too early, and run it."""
     run.issued += 1
     wave.wait_states += 1
-    if step.touches:
-        waits.check_registers(wave.pending, step.touches, wave.kernel.target)
+    pending = wave.pending
+    if step.touches and (pending.vmcnt.filling or pending.lgkmcnt.filling):
+        waits.check_registers(pending, step.touches, wave.kernel.target)
     for event, needed in step.needs:
         if event in wave.hazards and wave.wait_states - wave.hazards[event] <= needed:
             what, register = event
@@ -138,8 +140,7 @@ def issue(run: Run, wave: Wave, step: Step) -> None:
         if exec_mask != wave.lanes.mask:
             wave.lanes = lanes_of(exec_mask)
         # LLVM's spills switch on all 64 lanes, even those that a short wave lacks.
-        existing = (1 << wave.size) - 1
-        run.active_lanes += (exec_mask & existing).bit_count()
+        run.active_lanes += bisect_left(wave.lanes.numbers, wave.size)
         run.existing_lanes += wave.size
 
     if run.before:

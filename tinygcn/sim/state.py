@@ -7,7 +7,7 @@ debugger, `wave.sgpr(4)` gives s4, and `wave.vgpr(2)` the lanes of v2.
 
 from __future__ import annotations
 
-from array import array
+import struct
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -153,7 +153,10 @@ class Wave:
             set_bits = compress(self.lanes.bits, values)
             self.scalars["m"][place] = sum(set_bits)
         elif kind == "u":
-            self.fill("u", place, [value & WORD for value in values])
+            try:
+                self.fill("u", place, values)
+            except (struct.error, ValueError):  # some do not fit, and wrap around
+                self.fill("u", place, [value & WORD for value in values])
         elif kind == "q":
             self.fill("u", place, [value & WORD for value in values])
             self.fill("u", place + 1, [value >> 32 & WORD for value in values])
@@ -163,8 +166,9 @@ class Wave:
     def fill(self, kind: str, number: int, values: list[Any]) -> None:
         """Put values that fit into the active lanes of one VGPR."""
         register = self.vectors[kind][number]
-        if self.lanes.span:
-            register[self.lanes.span] = array(FORMATS[kind], values)
+        span = self.lanes.span
+        if span and kind != "f":  # all at once; struct would refuse a float that overflows
+            struct.pack_into(f"{len(values)}{FORMATS[kind]}", register, 4 * span.start, *values)
         else:
             for lane, value in zip(self.lanes.numbers, values):
                 register[lane] = value

@@ -15,6 +15,7 @@ This is a teaching model. It has no caches, and no figure in it was measured on 
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -138,7 +139,7 @@ def wait_for_memory(wave: Resident, counts: dict[str, int]) -> None:
     last_finish = 0
     for counter, count in counts.items():
         accesses = wave.under_way[counter]
-        accesses.sort(key=itemgetter(0))
+        accesses.sort(key=itemgetter(0))  # a scalar load can overtake an LDS access
         while len(accesses) > count:
             finish, cost = accesses.pop(0)
             if finish > last_finish:
@@ -184,7 +185,12 @@ class Timing:
 def choose_residents(kernel: MachineKernel, groups_in_launch: int) -> list[int]:
     """The groups that fill the unit: a sample of a large launch, or copies from a small one."""
     count = resident_groups(*demands(kernel.descriptor), kernel.group_size)
-    return [k * groups_in_launch // count for k in range(count)]
+    return spread(count, groups_in_launch)
+
+
+def spread(count: int, among: int) -> list[int]:
+    """This many numbers below `among`, evenly spaced."""
+    return [k * among // count for k in range(count)]
 
 
 def measure(groups: dict[int, GroupRecord], residents: list[int]) -> Timing:
@@ -199,7 +205,7 @@ def measure(groups: dict[int, GroupRecord], residents: list[int]) -> Timing:
 def cycles_with(timing: Timing, count: int) -> float:
     """The cycles for each group, if the unit held this many, whether or not they would fit."""
     recorded = list(timing.groups.values())
-    residents = [recorded[k * len(recorded) // count] for k in range(count)]
+    residents = [recorded[k] for k in spread(count, len(recorded))]
     replayed, share = replay_start(residents)
     return replayed.cycles / share / count
 
@@ -213,5 +219,6 @@ def replay_start(groups: list[GroupRecord]) -> tuple[Replay, float]:
     share = MAX_REPLAYED / instructions
     starts = []
     for group in groups:
-        starts.append([record[: 1 + int(share * len(record))] for record in group])
+        lengths = [math.ceil(share * len(record)) for record in group]
+        starts.append([record[:length] for record, length in zip(group, lengths)])
     return replay(starts), share

@@ -122,9 +122,11 @@ def contents(types: Types, registers: list[Register]) -> list[Content]:
     for register in registers:
         word = 0
         while word < register.size:
-            size = 2 if word + 1 < register.size and is_pair(types, register.part(word, 2)) else 1
-            shown.append(content(types, register.part(word, size)))
-            word += size
+            part = register.part(word, 2)
+            if word + 1 == register.size or not is_pair(types, part):
+                part = register.part(word)
+            shown.append(content(types, part))
+            word += part.size
     return shown
 
 

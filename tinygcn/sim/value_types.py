@@ -15,7 +15,7 @@ from tinygcn.ir.program import Launch
 from tinygcn.sim.access import data_registers
 from tinygcn.sim.dispatch import ARGUMENTS, PACKET, preloaded
 from tinygcn.sim.memory import Region
-from tinygcn.sim.state import Step, Wave
+from tinygcn.sim.state import Step, Wave, lanes_of
 
 
 class Half(NamedTuple):
@@ -70,10 +70,11 @@ class Types:
 
         for part, new in new_rows.items():
             if part.file == "v" and instruction.op != "v_writelane_b32":
-                old = self.row(part)
-                active = self.wave.exec
-                new = [new[lane] if active >> lane & 1 else old[lane] for lane in range(WAVE_SIZE)]
-            if part not in EXEC.parts():
+                row = self.row(part).copy()
+                for lane in lanes_of(self.wave.exec).numbers:
+                    row[lane] = new[lane]
+                self.rows[part] = row
+            elif part not in EXEC.parts():
                 self.rows[part] = new
 
     def result_row(self, step: Step, position: int, word: int) -> Row:

@@ -13,7 +13,7 @@ them, and they are not among the N youngest: they might have been the first to f
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tinygcn.gcn.machine import VCC, MachineInstruction, Register
+from tinygcn.gcn.machine import VCC, MachineInstruction, Register, parts_of
 from tinygcn.gcn.opcodes import COUNTERS
 from tinygcn.gcn.target import Target
 from tinygcn.sim.memory import Fault
@@ -55,7 +55,7 @@ def largest_count(counter: str, target: Target) -> int:
 
 
 def words_of(registers: list[Register]) -> frozenset[Register]:
-    return frozenset([part for register in registers for part in register.parts()])
+    return frozenset(parts_of(registers))
 
 
 def find_touches(instruction: MachineInstruction) -> Touches:
