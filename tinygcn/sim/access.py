@@ -156,7 +156,7 @@ def private_addresses(wave: Wave, step: Step) -> list[int]:
             addresses = [address & WORD for address in addresses]
 
     size = wave.kernel.descriptor.get("private_segment_fixed_size", 0)
-    for address in dict.fromkeys(addresses):
+    for address in sorted(set(addresses)):
         if address >= size or address % 4:
             lane = wave.lanes.numbers[addresses.index(address)]
             raise Fault(f"lane {lane}: {address:#x} is outside its {size} bytes of scratch")

@@ -5,9 +5,8 @@ from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.numeric import SIGN, WORD, signed
 from tinygcn.sim import waits
 from tinygcn.sim.memory import JUNK, Fault
-from tinygcn.sim.state import EXEC_PAIR, Step, Wave, lanes_of
+from tinygcn.sim.state import EXEC_PAIR, PAIR, Step, Wave, lanes_of
 
-PAIR = 2**64 - 1
 VCC_PAIR = VCC.first // 2
 
 
@@ -63,6 +62,10 @@ def vector_alu_with_carry(wave: Wave, step: Step) -> None:
     results = list(map(step.compute, *columns))
 
     result_slot, carry_slot = step.results
+    if wave.write_if_fits(result_slot, results):
+        wave.write(carry_slot, [])  # no lane has a carry
+        return
+
     width = 32 if result_slot.kind == "u" else 64
     carries = [result >> width for result in results]
     if "clamp" in step.instruction.modifiers:

@@ -23,6 +23,7 @@ from tinygcn.numeric import WORD
 from tinygcn.sim.memory import Memory
 from tinygcn.sim.waits import Pending, Touches
 
+PAIR = 2**64 - 1
 EXEC_PAIR = EXEC.first // 2  # a 64-bit view of the SGPRs counts in pairs
 # For each kind of operand, the type code of its view.
 FORMATS: dict[str, Any] = {"u": "I", "i": "i", "f": "f", "q": "Q", "l": "q", "m": "Q"}
@@ -152,16 +153,25 @@ class Wave:
         if kind == "m":
             set_bits = compress(self.lanes.bits, values)
             self.scalars["m"][place] = sum(set_bits)
-        elif kind == "u":
-            try:
-                self.fill("u", place, values)
-            except (struct.error, ValueError):  # some do not fit, and wrap around
-                self.fill("u", place, [value & WORD for value in values])
-        elif kind == "q":
-            self.fill("u", place, [value & WORD for value in values])
-            self.fill("u", place + 1, [value >> 32 & WORD for value in values])
-        else:
+        elif kind in "if":
             self.fill(kind, place, values)
+        elif not self.write_if_fits(slot, values):
+            ones = WORD if kind == "u" else PAIR
+            self.write_if_fits(slot, [value & ones for value in values])
+
+    def write_if_fits(self, slot: Slot, values: list[int]) -> bool:
+        """Write unsigned values. If one is out of range, say so: the lanes then hold junk."""
+        try:
+            if slot.kind == "u":
+                self.fill("u", slot.place, values)
+            else:
+                pairs = struct.pack(f"{len(values)}Q", *values)
+                words = memoryview(pairs).cast("I").tolist()
+                self.fill("u", slot.place, words[0::2])
+                self.fill("u", slot.place + 1, words[1::2])
+        except (struct.error, ValueError):
+            return False
+        return True
 
     def fill(self, kind: str, number: int, values: list[Any]) -> None:
         """Put values that fit into the active lanes of one VGPR."""
