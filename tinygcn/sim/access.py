@@ -131,8 +131,7 @@ def scratch_access(wave: Wave, step: Step) -> None:
     if base != wave.scratch_base:
         raise Fault("the scratch descriptor does not point at this wave's scratch memory")
 
-    private = private_addresses(wave, step)
-    addresses = [WAVE_SIZE * at + 4 * lane for lane, at in zip(wave.lanes.numbers, private)]
+    addresses = scratch_addresses(wave, step)
     wave.addresses = [addresses]
 
     if step.results:
@@ -142,22 +141,30 @@ def scratch_access(wave: Wave, step: Step) -> None:
         wave.scratch.update(zip(addresses, wave.read(step.sources[0])))
 
 
-def private_addresses(wave: Wave, step: Step) -> list[int]:
-    """Each active lane's address within its own scratch."""
+def scratch_addresses(wave: Wave, step: Step) -> list[int]:
+    """Where each active lane's word lies in the wave's scratch."""
     scalar_offset = wave.read_scalar(step.sources[-1]) // WAVE_SIZE  # it counts for a whole wave
     offset = scalar_offset + constant_offset(step)
+    lanes = wave.lanes.numbers
+    if not lanes:
+        return []
 
-    if "off" in step.instruction.operands:  # no VGPR takes part, as in a spill
-        addresses = [offset] * len(wave.lanes.numbers)
-    else:
-        addresses = [start + offset for start in wave.read(step.sources[-3])]
-        # The sum wraps, except on gfx803, which checks the VGPR's range by itself.
+    if step.instruction.operands[1] == "off":  # no VGPR takes part, as in a spill
+        check_private_address(wave, lanes[0], offset)
+        row = wave.lanes.pick(range(WAVE_SIZE * offset, WAVE_SIZE * (offset + 4), 4))
+        return list(row)
+
+    addresses = []
+    for lane, start in zip(lanes, wave.read(step.sources[-3])):
+        private = start + offset
         if wave.kernel.target.generation > 8:
-            addresses = [address & WORD for address in addresses]
-
-    size = wave.kernel.descriptor.get("private_segment_fixed_size", 0)
-    for address in sorted(set(addresses)):
-        if address >= size or address % 4:
-            lane = wave.lanes.numbers[addresses.index(address)]
-            raise Fault(f"lane {lane}: {address:#x} is outside its {size} bytes of scratch")
+            private &= WORD  # gfx803 does not wrap: it checks the VGPR's range by itself
+        check_private_address(wave, lane, private)
+        addresses.append(WAVE_SIZE * private + 4 * lane)
     return addresses
+
+
+def check_private_address(wave: Wave, lane: int, address: int) -> None:
+    size = wave.kernel.descriptor.get("private_segment_fixed_size", 0)
+    if address >= size or address % 4:
+        raise Fault(f"lane {lane}: {address:#x} is outside its {size} bytes of scratch")

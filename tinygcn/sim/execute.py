@@ -89,7 +89,7 @@ def count_below(wave: Wave, step: Step) -> None:
 
 
 def read_first_lane(wave: Wave, step: Step) -> None:
-    lane = min(wave.lanes.numbers, default=0)
+    lane = wave.lanes.numbers[0] if wave.lanes.numbers else 0
     register = wave.vectors["u"][step.sources[0].place]
     wave.scalars["u"][step.results[0].place] = register[lane]
 

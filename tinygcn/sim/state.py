@@ -23,6 +23,8 @@ from tinygcn.numeric import WORD
 from tinygcn.sim.memory import Memory
 from tinygcn.sim.waits import Pending, Touches
 
+LANE_BITS = [1 << lane for lane in range(WAVE_SIZE)]
+DIGIT_VALUES = bytes.maketrans(b"01", bytes([0, 1]))
 PAIR = 2**64 - 1
 EXEC_PAIR = EXEC.first // 2  # a 64-bit view of the SGPRs counts in pairs
 # For each kind of operand, the type code of its view.
@@ -42,10 +44,17 @@ class Lanes(NamedTuple):
         return f"lanes {self.numbers}"
 
 
+def bits_of(mask: int) -> bytes:
+    """A 0 or a 1 for each lane."""
+    digits = f"{mask:064b}"[::-1]
+    return digits.encode().translate(DIGIT_VALUES)
+
+
 @lru_cache(maxsize=1024)
 def lanes_of(mask: int) -> Lanes:
-    numbers = [lane for lane in range(WAVE_SIZE) if mask >> lane & 1]
-    bits = [1 << lane for lane in numbers]
+    is_active = bits_of(mask)
+    numbers = list(compress(range(WAVE_SIZE), is_active))
+    bits = list(compress(LANE_BITS, is_active))
 
     first = min(numbers, default=0)
     end = mask.bit_length()
@@ -137,7 +146,7 @@ class Wave:
         if not is_vector:
             value = self.scalars[kind][place]
             if kind == "m":
-                return [value >> lane & 1 for lane in lanes.numbers]
+                return lanes.pick(bits_of(value))
             return repeat(value, len(lanes.numbers))
 
         if kind in "uif":

@@ -1,5 +1,7 @@
 """Checks what the assembler or the hardware would object to, in anyone's code."""
 
+from functools import cache
+
 from tinygcn.errors import ProgramError, unknown
 from tinygcn.gcn.encoding import encoding_fault, offset_range
 from tinygcn.gcn.machine import (
@@ -12,7 +14,7 @@ from tinygcn.gcn.machine import (
     alignment,
     is_literal,
 )
-from tinygcn.gcn.opcodes import COUNTERS, OPCODES, exists
+from tinygcn.gcn.opcodes import COUNTERS, OPCODES, Opcode, exists
 from tinygcn.gcn.target import LDS_BYTES, MAX_SGPRS, MAX_VGPRS, SCRATCH_BYTES
 from tinygcn.sim.waits import VCC_BRANCHES, largest_count
 
@@ -54,8 +56,9 @@ def verify_operands(
     if len(kinds) != len(instruction.operands):
         raise fault(instruction, f"it takes {len(kinds)} operand(s)")
 
+    has_no_base = instruction.operands[-1:] == ["off"]
     for position, operand in enumerate(instruction.operands):
-        allowed = operand_classes(instruction, kinds[position], position)
+        allowed = operand_classes(instruction.op, position, has_no_base)
         if operand_class(operand) not in allowed:
             raise fault(instruction, f"operand {position + 1} must be {' or '.join(allowed)}")
 
@@ -120,22 +123,24 @@ def operand_class(operand: Operand) -> str:
     return "literal" if is_literal(operand) else "inline constant"
 
 
-def operand_classes(instruction: MachineInstruction, kind: str, position: int) -> list[str]:
+@cache
+def operand_classes(op: str, position: int, has_no_base: bool) -> list[str]:
     """What may stand in a place of an instruction."""
-    opcode = OPCODES[instruction.op]
-    if instruction.op == "implicit_def":
+    opcode = OPCODES[op]
+    kind = (opcode.results + opcode.sources)[position]
+    if op == "implicit_def":
         return [f"{size} {file}" for file in ("SGPR", "VGPR") for size in (1, 2, 3, 4)]
     if kind == "x":
         return ["text"]
     if kind in "dabo":
-        return memory_operand_classes(instruction, kind)
+        return memory_operand_classes(opcode, kind, has_no_base)
     if kind == "m":
         return ["2 SGPR"]
     if opcode.form == "control":
         return ["inline constant"]
 
     if opcode.form == "lane":
-        vector_position = 0 if instruction.op == "v_writelane_b32" else 1
+        vector_position = 0 if op == "v_writelane_b32" else 1
         if position == vector_position:
             return ["1 VGPR"]
 
@@ -152,9 +157,8 @@ def operand_classes(instruction: MachineInstruction, kind: str, position: int) -
     return classes
 
 
-def memory_operand_classes(access: MachineInstruction, kind: str) -> list[str]:
+def memory_operand_classes(opcode: Opcode, kind: str, has_no_base: bool) -> list[str]:
     """The text that may stand for an address or a base is `off`."""
-    opcode = OPCODES[access.op]
     match opcode.form, kind:
         case "smem", "d":
             return [f"{opcode.dwords} SGPR"]
@@ -162,7 +166,7 @@ def memory_operand_classes(access: MachineInstruction, kind: str) -> list[str]:
             return [f"{opcode.dwords} VGPR"]
         case "flat", "a":
             return ["2 VGPR"]
-        case "global", "a" if access.operands[-1] == "off":
+        case "global", "a" if has_no_base:
             return ["2 VGPR"]
         case "buffer", "a":
             return ["1 VGPR", "text"]

@@ -11,6 +11,7 @@ them, and they are not among the N youngest: they might have been the first to f
 """
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from tinygcn.gcn.machine import VCC, MachineInstruction, Register, parts_of
@@ -54,13 +55,14 @@ def largest_count(counter: str, target: Target) -> int:
     return 7 if counter == "expcnt" else 15
 
 
-def words_of(registers: list[Register]) -> frozenset[Register]:
-    return frozenset(parts_of(registers))
+@lru_cache(maxsize=1024)
+def words_of(*registers: Register) -> frozenset[Register]:
+    return frozenset(parts_of(list(registers)))
 
 
 def find_touches(instruction: MachineInstruction) -> Touches:
-    reads = words_of([VCC] if instruction.op in VCC_BRANCHES else instruction.reads)
-    writes = words_of(instruction.writes)
+    reads = words_of(VCC) if instruction.op in VCC_BRANCHES else words_of(*instruction.reads)
+    writes = words_of(*instruction.writes)
     touched = reads | writes
 
     # Buffer and global loads return in order, so one may overwrite what an older one is filling.
