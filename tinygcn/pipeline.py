@@ -11,19 +11,31 @@ from tinygcn.passes.emitter import emitter
 from tinygcn.passes.isel import isel
 from tinygcn.passes.m0_merge import m0_merge
 from tinygcn.passes.optional.annotate_uniform import annotate_uniform
-from tinygcn.passes.optional.cluster_loads import cluster_loads
+from tinygcn.passes.optional.cheap_multiplies import cheap_multiplies
+from tinygcn.passes.optional.combine import combine
 from tinygcn.passes.optional.cse import cse
 from tinygcn.passes.optional.dce import dce
 from tinygcn.passes.optional.divide_by_constants import divide_by_constants
+from tinygcn.passes.optional.drop_barriers import drop_barriers
 from tinygcn.passes.optional.fold import fold
+from tinygcn.passes.optional.fold_bounds import fold_bounds
 from tinygcn.passes.optional.fold_offsets import fold_offsets
+from tinygcn.passes.optional.hoist_accesses import hoist_accesses
 from tinygcn.passes.optional.if_convert import if_convert
 from tinygcn.passes.optional.licm import licm
+from tinygcn.passes.optional.machine_cse import machine_cse
+from tinygcn.passes.optional.merge_accesses import merge_accesses
+from tinygcn.passes.optional.merge_conditions import merge_conditions
+from tinygcn.passes.optional.private_to_lds import private_to_lds
 from tinygcn.passes.optional.promote_alloca import promote_alloca
+from tinygcn.passes.optional.reuse_loads import reuse_loads
 from tinygcn.passes.optional.rotate import rotate
+from tinygcn.passes.optional.schedule import schedule
 from tinygcn.passes.optional.simplify_cfg import simplify_cfg
+from tinygcn.passes.optional.strength_reduce import strength_reduce
 from tinygcn.passes.optional.trim_masks import trim_masks
 from tinygcn.passes.optional.unroll import unroll
+from tinygcn.passes.optional.unroll_partly import unroll_partly
 from tinygcn.passes.optional.unswitch import unswitch
 from tinygcn.passes.regalloc import regalloc
 from tinygcn.passes.structurizer import structurizer
@@ -79,8 +91,11 @@ PIPELINE: list[Pass] = [
     lower_pointers,
     fold,
     promote_alloca,
+    cse,
+    reuse_loads,
     unify_exits,
     simplify_cfg,
+    merge_conditions,
     if_convert,
     fix_irreducible,
     # Optimize loops. Unrolling an outer loop can make an inner loop's trip count known.
@@ -93,29 +108,48 @@ PIPELINE: list[Pass] = [
     unroll,
     fold,
     unroll,
+    fold_bounds,
     fold,
     promote_alloca,
-    # Expand what the hardware lacks, and clean up after that.
-    divide_by_constants,
-    lower_division,
+    private_to_lds,
     simplify_cfg,
+    loop_form,
+    hoist_accesses,
+    unroll_partly,
+    simplify_cfg,
+    # Make addresses cheap, and load less.
     fold_offsets,
     fold,
     cse,
+    reuse_loads,
+    loop_form,
+    licm,
+    strength_reduce,
+    # Expand what the hardware lacks or does slowly, and clean up after that.
+    cheap_multiplies,
+    divide_by_constants,
+    lower_division,
+    fold,
+    cheap_multiplies,
+    cse,
     dce,
     licm,
-    cluster_loads,
     # From lanes to waves: decide what is uniform and where lanes wait, and choose instructions.
     loop_form,
     divergence,
     structurizer,
     annotate_uniform,
     isel,
-    # Machine IR: exec masks, then registers.
+    # Machine IR: fewer instructions, exec masks, a good order, and registers.
+    merge_accesses,
+    combine,
+    machine_cse,
     control_flow,
     trim_masks,
     m0_merge,
+    schedule,
     regalloc,
+    drop_barriers,
     # What the hardware does not check by itself, and the assembly.
     waitcnt,
     hazards,

@@ -115,6 +115,19 @@ def operand_text(operand: Operand) -> str:
     return INLINE_FLOATS.get(operand) or str(signed(operand))
 
 
+class Address(NamedTuple):
+    """Where an access points, as isel saw it: start + offset + constant."""
+
+    space: str  # "global", "lds" or "private"
+    array: str  # "" if the pointer was chosen at run time
+    start: Operand
+    offset: Operand  # a register, or 0
+    constant: int
+
+    def __repr__(self) -> str:
+        return f"{self.array or self.start}[{self.offset} + {self.constant}]"
+
+
 @dataclass(eq=False)
 class MachineInstruction:
     op: str
@@ -123,6 +136,7 @@ class MachineInstruction:
     line: int = 0  # of the source file
     name: str = ""  # of the source variable that it writes, if it writes one
     type: str = ""  # of that variable
+    address: Address | None = None  # of an access, if it is known; a listing does not show it
 
     @property
     def form(self) -> str:

@@ -28,6 +28,16 @@ COUNTERS = {
     "smem": "lgkmcnt",
 }
 
+# The unit that serves each form of access, and the cycles until its data arrives once served.
+UNITS = {
+    "smem": "scalar memory",
+    "ds": "LDS",
+    "flat": "vector memory",
+    "global": "vector memory",
+    "buffer": "vector memory",
+}
+LATENCY = {"scalar memory": 40, "LDS": 64, "vector memory": 320}
+
 PSEUDO_BRANCHES = {"jump", "branch_scc", "branch_lanes"}
 
 

@@ -7,7 +7,7 @@ have live ranges of their own, but must stay side by side. A lone register is a 
 from collections.abc import Mapping
 
 from tinygcn.gcn.abi import SCRATCH_OFFSET
-from tinygcn.gcn.machine import VCC, MachineInstruction, MachineKernel, Register
+from tinygcn.gcn.machine import VCC, MachineInstruction, MachineKernel, Operand, Register
 
 COPIES = ("s_mov_b32", "s_mov_b64", "v_mov_b32")
 
@@ -36,19 +36,25 @@ def find_tuples(kernel: MachineKernel, file: str) -> dict[Register, Register]:
 
 
 def renumber(kernel: MachineKernel, new_name: Mapping[Register, Register]) -> None:
-    """Rename 32-bit registers, and drop the copies that then do nothing.
-
-    A wider operand goes where its first part goes.
-    """
+    """Rename 32-bit registers, and drop the copies that then do nothing."""
     for block in kernel.blocks:
         for instruction in block.instructions:
-            for position, operand in enumerate(instruction.operands):
-                if not isinstance(operand, Register):
-                    continue
-                first = new_name.get(operand.part(0))
-                if first:
-                    instruction.operands[position] = first.part(0, operand.size)
+            rename_operands(instruction, new_name)
         block.instructions = [each for each in block.instructions if not copies_to_itself(each)]
+
+
+def rename_operands(instruction: MachineInstruction, new_name: Mapping[Register, Register]) -> None:
+    instruction.operands = [renamed(operand, new_name) for operand in instruction.operands]
+
+
+def renamed(operand: Operand, new_name: Mapping[Register, Register]) -> Operand:
+    """A wider operand goes where its first part goes."""
+    if not isinstance(operand, Register):
+        return operand
+    if operand.size == 1:
+        return new_name.get(operand, operand)
+    first = new_name.get(operand.part(0))
+    return first.part(0, operand.size) if first else operand
 
 
 def copies_to_itself(instruction: MachineInstruction) -> bool:

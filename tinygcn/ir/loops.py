@@ -69,6 +69,11 @@ class Loops:
         start = self.position[loop.header]
         return self.order[start : start + len(loop.members)]
 
+    def leaves(self) -> list[Loop]:
+        """The loops that hold no other."""
+        parents = {loop.parent for loop in self.all}
+        return [loop for loop in self.all if loop not in parents]
+
     def is_header(self, block: Block) -> bool:
         return block in self.innermost and self.innermost[block].header is block
 

@@ -129,6 +129,7 @@ OPCODES = {
     "call": row(""),
     # What passes add to the language: the steps of a division and of a root.
     "umulh": row("i32 i32 -> i32", unsigned(lambda a, b: a * b >> 32)),
+    "smulh": row("i32 i32 -> i32", lambda a, b: a * b >> 32),
     "umin": row("i32 i32 -> i32", unsigned(min)),
     "utof": row("i32 -> f32", lambda a: float(a & WORD)),
     "ftou": row("f32 -> i32", numeric.to_unsigned),
@@ -137,6 +138,9 @@ OPCODES = {
     "fmantissa": row("f32 -> f32", numeric.mantissa),
     "fexponent": row("f32 -> i32", numeric.exponent),
     "fscale": row("f32 i32 -> f32", numeric.scale),
+    # Products of the low 24 bits, signed and unsigned.
+    "mul24": row("i32 i32 -> i32", lambda a, b: numeric.signed(a, 24) * numeric.signed(b, 24)),
+    "umul24": row("i32 i32 -> i32", lambda a, b: (a % 2**24) * (b % 2**24)),
     # LDS addresses as numbers, and back.
     "lds_address": row("T* -> i32", choices=NUMBERS),
     "i32_at": row("i32 -> i32*"),

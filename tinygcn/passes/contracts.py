@@ -10,14 +10,14 @@ SSA_AND_ALL_ELSE = ("ssa", *LOOPS_AND_ANALYSES)
 class Contract(NamedTuple):
     needs: tuple[str, ...] = ()  # the passes whose work must still hold
     undoes: tuple[str, ...] = LOOPS_AND_ANALYSES  # the passes whose work no longer holds after it
-    before: str = "isel"  # once this pass has run, it is too late
+    before: tuple[str, ...] = ("isel",)  # once one of these has run, it is too late
     takes_program: bool = False  # or else each Function in turn; after isel, each MachineKernel
 
 
 CONTRACTS = {
     # Over the IR.
     "remove_incompatible": Contract(takes_program=True),
-    "lds_pointers": Contract(undoes=SSA_AND_ALL_ELSE, before="lower_lds", takes_program=True),
+    "lds_pointers": Contract(undoes=SSA_AND_ALL_ELSE, before=("lower_lds",), takes_program=True),
     "inline": Contract(("remove_incompatible",), SSA_AND_ALL_ELSE, takes_program=True),
     "ssa": Contract(),
     "resolve_features": Contract(("inline", "ssa"), takes_program=True),
@@ -40,7 +40,14 @@ CONTRACTS = {
     "fold_offsets": Contract(("lower_pointers", "ssa")),
     "cse": Contract(("ssa",)),
     "dce": Contract(("ssa",)),
-    "cluster_loads": Contract(("ssa",)),
+    "fold_bounds": Contract(("inline", "ssa")),
+    "merge_conditions": Contract(("address_spaces", "ssa")),
+    "unroll_partly": Contract(("address_spaces", "ssa")),
+    "cheap_multiplies": Contract(("address_spaces", "ssa")),
+    "reuse_loads": Contract(("lower_pointers", "ssa")),
+    "hoist_accesses": Contract(("lower_pointers", "ssa")),
+    "strength_reduce": Contract(("lower_pointers", "ssa")),
+    "private_to_lds": Contract(("lower_lds", "lower_pointers", "ssa"), takes_program=True),
     "divergence": Contract(("address_spaces", "loop_form"), undoes=ANALYSES),
     "flow_blocks": Contract(("address_spaces", "unify_exits", "loop_form"), undoes=ANALYSES),
     "structurizer": Contract(("unify_exits", "divergence"), undoes=()),
@@ -49,16 +56,21 @@ CONTRACTS = {
         ("lower_lds", "lower_pointers", "lower_division", "structurizer"), takes_program=True
     ),
     # Over machine IR.
-    "control_flow": Contract(("isel",), before="control_flow"),
-    "trim_masks": Contract(("control_flow",), before="regalloc"),
-    "m0_merge": Contract(("control_flow",), before="regalloc"),
-    "regalloc": Contract(("control_flow",), before="regalloc"),
-    "waitcnt": Contract(("regalloc",), before="emitter"),
-    "hazards": Contract(("waitcnt",), before="emitter"),
-    "emitter": Contract(("hazards",), before="emitter", takes_program=True),
+    "merge_accesses": Contract(("isel",), before=("combine", "machine_cse", "control_flow")),
+    "combine": Contract(("isel",), before=("control_flow",)),
+    "machine_cse": Contract(("isel",), before=("control_flow",)),
+    "control_flow": Contract(("isel",), before=("control_flow",)),
+    "trim_masks": Contract(("control_flow",), before=("regalloc",)),
+    "m0_merge": Contract(("control_flow",), before=("regalloc",)),
+    "schedule": Contract(("control_flow",), before=("regalloc",)),
+    "regalloc": Contract(("control_flow",), before=("regalloc",)),
+    "drop_barriers": Contract(("regalloc",), before=("waitcnt",)),
+    "waitcnt": Contract(("regalloc",), before=("emitter",)),
+    "hazards": Contract(("waitcnt",), before=("emitter",)),
+    "emitter": Contract(("hazards",), before=("emitter",), takes_program=True),
 }
 
 
 def contract_of(name: str) -> Contract:
     """A pass that is not in the table, such as your own, needs nothing and may run at any time."""
-    return CONTRACTS.get(name, Contract(before=""))
+    return CONTRACTS.get(name, Contract(before=()))

@@ -61,6 +61,9 @@ ARITHMETIC = {
     "add": ("s_add_i32", "v_add_u32"),
     "sub": ("s_sub_i32", "v_sub_u32"),
     "mul": ("s_mul_i32", "v_mul_lo_u32"),
+    "mul24": ("s_mul_i32", "v_mul_i32_i24"),
+    "umul24": ("s_mul_i32", "v_mul_u32_u24"),
+    "smulh": ("s_mul_hi_i32", "v_mul_hi_i32"),
     "umulh": ("s_mul_hi_u32", "v_mul_hi_u32"),
     "min": ("s_min_i32", "v_min_i32"),
     "umin": ("s_min_u32", "v_min_u32"),
@@ -120,7 +123,11 @@ def select_kernel(function: Function, kernel: MachineKernel, patterns: Sequence[
 
     place_arrays(state, function)
     load_arguments(state, function)
+    state.arrays = set(state.operands)
     make_carriers(state, function)
+    for instruction in function.instructions():
+        if instruction.result and is_uniform(instruction):
+            state.for_scalar_unit.update(instruction.operands)
 
     # Definitions dominate their uses, so in this order each operand has its place when it is used.
     for block in function.blocks:
@@ -197,7 +204,8 @@ def select(state: Selection, instruction: Instruction, patterns: Sequence[Patter
 
     if not any(pattern(state, instruction) for pattern in patterns):
         place = select_operation(state, instruction)
-        if variable and variable.type == "i32" and is_uniform(instruction):
+        is_uniform_integer = variable and variable.type == "i32" and is_uniform(instruction)
+        if is_uniform_integer and variable in state.for_scalar_unit:
             place = builder.in_sgpr(place)  # in case only the vector unit could compute it
         if variable:
             state.operands[variable] = place

@@ -11,6 +11,7 @@ from tinygcn.gcn.encoding import encoding_fault
 from tinygcn.gcn.machine import (
     ALL_LANES,
     VCC,
+    Address,
     MachineBlock,
     MachineInstruction,
     MachineKernel,
@@ -50,13 +51,18 @@ class MachineBuilder:
         """Emit an instruction just as it is given."""
         self.block.instructions.append(MachineInstruction(op, list(operands), modifiers, self.line))
 
+    def emit_access(self, op: str, operands: list[Operand], constant: int, at: Address) -> None:
+        """Emit a memory instruction, and note where it points for those who would move it."""
+        self.emit(op, *operands, offset=constant)
+        self.block.instructions[-1].address = at
+
     def emit_legal(self, op: str, results: list[Operand], sources: list[Operand]) -> None:
         """Emit an ALU instruction. Sources that do not fit are first copied to registers."""
         instruction = MachineInstruction(op, [*results, *sources], line=self.line)
         put_vgpr_second(instruction)
         while encoding_fault(instruction):
             position = source_to_move(instruction)
-            register = self.kernel.new_register("s" if instruction.form == "salu" else "v")
+            register = self.kernel.new_register(file_for_source(instruction))
             self.copy(register, instruction.operands[position])
             instruction.operands[position] = register
             put_vgpr_second(instruction)
@@ -148,12 +154,20 @@ def source_to_move(instruction: MachineInstruction) -> int:
     return literals[-1] if literals else sgprs[-1]
 
 
+def file_for_source(instruction: MachineInstruction) -> str:
+    """A literal that has the constant bus to itself can go in an SGPR. That spares a VGPR."""
+    on_bus = {source for source in instruction.sources if is_literal(source) or is_sgpr(source)}
+    return "s" if instruction.form == "salu" or len(on_bus) == 1 else "v"
+
+
 @dataclass
 class Selection:
     """What isel knows while it walks one kernel."""
 
     builder: MachineBuilder
     operands: dict[Value, Operand] = field(default_factory=dict)  # where each value lives
+    arrays: set[Value] = field(default_factory=set)  # the pointers that name an array outright
+    for_scalar_unit: set[Value] = field(default_factory=set)  # what uniform instructions read
     deferred: dict[Value, Instruction] = field(default_factory=dict)  # see isel_conditions.py
     carriers: dict[Instruction, Register] = field(default_factory=dict)  # see isel_phis.py
     to_declare: dict[Block, list[Register]] = field(default_factory=dict)  # likewise

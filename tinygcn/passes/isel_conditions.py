@@ -156,6 +156,10 @@ def select_choice(state: Selection, instruction: Instruction) -> Operand:
         return result
 
     mask = condition_as_mask(state, condition)
+    if is_bool and no == 0:
+        return builder.compute("s_and_b64", mask, yes)
+    if is_bool and yes == ALL_LANES:
+        return builder.compute("s_or_b64", mask, no)
     if is_bool:  # (yes & mask) | (no & ~mask)
         from_yes = builder.compute("s_and_b64", yes, mask)
         from_no = builder.compute("s_andn2_b64", no, mask)

@@ -12,12 +12,11 @@ by itself, and we add the others first.
     private   buffer_                 the lane's own scratch, an offset in a VGPR, and a constant
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from tinygcn.gcn.abi import SCRATCH_DESCRIPTOR
 from tinygcn.gcn.encoding import offset_range
-from tinygcn.gcn.machine import M0, Operand, Register, is_vgpr
+from tinygcn.gcn.machine import M0, VCC, Address, Operand, Register, is_vgpr
 from tinygcn.ir.data import Instruction
 from tinygcn.numeric import WORD
 from tinygcn.passes.isel_builder import MachineBuilder, Selection, halves, is_uniform
@@ -42,106 +41,124 @@ WITHOUT_RESULT = {
     "atomic_min": Names("atomic_smin", "ds_min_i32"),
     "atomic_max": Names("atomic_smax", "ds_max_i32"),
 }
-
-
-@dataclass
-class Access:
-    names: Names
-    results: list[Register]  # none or one
-    start: Operand
-    offset: Operand
-    constant: int
-    data: list[Operand]  # none, or what a store or an atomic takes to memory
+NO_BOUND = WORD  # for m0: all ones, which is -1
+Operands = list[Operand]
 
 
 def select_access(state: Selection, instruction: Instruction) -> Operand:
     builder = state.builder
-    start, offset, *data = [state.operand(operand) for operand in instruction.operands]
-    constant = instruction.offset or 0
+    address = address_of(state, instruction)
     if "scalar" in instruction.marks and is_uniform(instruction):  # see annotate_uniform
-        return scalar_load(builder, start, offset, constant)
+        result = builder.kernel.new_register("s")
+        scalar_load(builder, "s_load_dword", result, address)
+        return result
 
-    if instruction.result:
-        names, results = WITH_RESULT[instruction.op], [builder.kernel.new_register("v")]
-    else:
-        names, results = WITHOUT_RESULT[instruction.op], []
-    data = [builder.in_vgpr(operand) for operand in data]
-    access = Access(names, results, start, offset, constant, data)
+    names = WITH_RESULT[instruction.op] if instruction.result else WITHOUT_RESULT[instruction.op]
+    results: Operands = [builder.kernel.new_register("v")] if instruction.result else []
+    data = [builder.in_vgpr(state.operand(value)) for value in instruction.operands[2:]]
 
-    if instruction.marks["space"] == "global":
-        global_access(builder, access)
-    elif instruction.marks["space"] == "lds":
-        lds_access(builder, access)
+    if address.space == "global":
+        global_access(builder, names.vector, results, address, data)
+    elif address.space == "lds":
+        lds_access(builder, names.lds, results, address, data)
     else:
-        private_access(builder, access)
+        private_access(builder, names.vector, results, address, data)
     return results[0] if results else 0
 
 
-def scalar_load(builder: MachineBuilder, start: Operand, offset: Operand, constant: int) -> Operand:
-    start = builder.in_sgpr_pair(start)
+def address_of(state: Selection, instruction: Instruction) -> Address:
+    pointer, computed = instruction.operands[:2]
+    array = str(pointer) if pointer in state.arrays else ""
+    offset = state.operand(computed)
+    constant = instruction.offset or 0
+    if isinstance(offset, int):
+        offset, constant = 0, (offset + constant) & WORD
+    return Address(instruction.marks["space"], array, state.operand(pointer), offset, constant)
+
+
+def scalar_load(builder: MachineBuilder, op: str, result: Register, address: Address) -> None:
+    start = builder.in_sgpr_pair(address.start)
+    offset, constant = fit(builder, address.offset, address.constant, "smem")
     if isinstance(offset, int):  # then the sum can stand in the SGPR's place, if it has 20 bits
-        offset, constant = (offset + constant) & WORD, 0
+        offset, constant = address.constant, 0
         if offset >= 2**20:
             offset = builder.compute("s_mov_b32", offset)
-    else:
-        offset, constant = fit(builder, offset, constant, "smem")
+    builder.emit_access(op, [result, start, offset], constant, address)
 
-    result = builder.kernel.new_register("s")
-    builder.emit("s_load_dword", result, start, offset, offset=constant)
+
+def global_access(
+    builder: MachineBuilder, name: str, results: Operands, address: Address, data: Operands
+) -> None:
+    start = builder.in_sgpr_pair(address.start)  # it is a constant if the pointer is undef
+
+    if builder.kernel.target.generation == 8:
+        whole = add_to_address(builder, start, address.offset or address.constant)
+        if address.offset and address.constant:
+            whole = add_to_address(builder, whole, address.constant)
+        builder.emit_access(f"flat_{name}", [*results, whole, *data], 0, address)
+        return
+
+    offset, constant = fit(builder, address.offset, address.constant, "global")
+    if is_vgpr(start):  # lanes have different arrays; `off` says that there is no scalar start
+        operands = [add_to_address(builder, start, offset), *data, "off"]
+    else:
+        operands = [builder.in_vgpr(offset), *data, start]
+    builder.emit_access(f"global_{name}", [*results, *operands], constant, address)
+
+
+def add_to_address(builder: MachineBuilder, start: Register, offset: Operand) -> Register:
+    """A 64-bit sum takes two adds. The first leaves each lane's carry in vcc for the second."""
+    result = builder.kernel.new_register("v", 2)
+    if offset == 0:
+        return builder.copy(result, start)
+
+    if not is_vgpr(start) and not is_vgpr(offset):  # the scalar unit can do it, with SCC as carry
+        uniform = builder.kernel.new_register("s", 2)
+        builder.emit("s_add_u32", uniform.part(0), start.part(0), offset)
+        builder.emit("s_addc_u32", uniform.part(1), start.part(1), 0)
+        return builder.copy(result, uniform)
+
+    high = builder.in_vgpr(start.part(1))  # vcc will take the constant bus
+    builder.emit_legal("v_add_co_u32", [result.part(0), VCC], [start.part(0), offset])
+    builder.emit("v_addc_co_u32", result.part(1), VCC, 0, high, VCC)
     return result
 
 
-def global_access(builder: MachineBuilder, access: Access) -> None:
-    start = builder.in_sgpr_pair(access.start)  # it is a constant if the pointer is undef
-    form = "global" if builder.kernel.target.generation == 9 else "flat"
-    offset, constant = fit(builder, access.offset, access.constant, form)
-
-    operands: list[Operand]
-    if form == "flat":
-        operands = [whole_address(builder, start, offset), *access.data]
-    elif is_vgpr(start):  # lanes have different arrays; `off` says that there is no scalar start
-        operands = [whole_address(builder, start, offset), *access.data, "off"]
-    else:
-        operands = [builder.in_vgpr(offset), *access.data, start]
-    builder.emit(f"{form}_{access.names.vector}", *access.results, *operands, offset=constant)
+def lds_access(
+    builder: MachineBuilder, op: str, results: Operands, address: Address, data: Operands
+) -> None:
+    offset, constant = add_start(builder, address, "ds")
+    vgpr = builder.in_vgpr(offset)
+    if builder.kernel.target.generation == 8:  # it checks LDS addresses against m0
+        builder.emit("s_mov_b32", M0, NO_BOUND)
+    builder.emit_access(op, [*results, vgpr, *data], constant, address)
 
 
-def whole_address(builder: MachineBuilder, start: Register, offset: Operand) -> Register:
-    return builder.compute("v_mad_u64_u32", offset, 1, start)
+def private_access(
+    builder: MachineBuilder, name: str, results: Operands, address: Address, data: Operands
+) -> None:
+    offset, constant = add_start(builder, address, "buffer")
+    vgpr = "off" if offset == 0 else builder.in_vgpr(offset)
+    scalar_offset = 0  # it could add one more, from an SGPR
+    operands = [*results, *data, vgpr, SCRATCH_DESCRIPTOR, scalar_offset]
+    builder.emit_access(f"buffer_{name}", operands, constant, address)
 
 
-def lds_access(builder: MachineBuilder, access: Access) -> None:
-    offset, constant = add_start(builder, access, "ds")
-    address = builder.in_vgpr(offset)
-    if builder.kernel.target.generation == 8:  # it checks LDS addresses against m0: allow them all
-        builder.emit("s_mov_b32", M0, WORD)
-    builder.emit(access.names.lds, *access.results, address, *access.data, offset=constant)
-
-
-def private_access(builder: MachineBuilder, access: Access) -> None:
-    offset, constant = add_start(builder, access, "buffer")
-    address = "off" if offset == 0 else builder.in_vgpr(offset)
-    operands = [*access.results, *access.data, address, SCRATCH_DESCRIPTOR, 0]
-    builder.emit(f"buffer_{access.names.vector}", *operands, offset=constant)
-
-
-def add_start(builder: MachineBuilder, access: Access, form: str) -> tuple[Operand, int]:
+def add_start(builder: MachineBuilder, address: Address, form: str) -> tuple[Operand, int]:
     """In LDS and scratch the start has 32 bits, and is a constant unless a phi or select chose."""
-    start, _ = halves(access.start)
+    start, _ = halves(address.start)
     if isinstance(start, int):
-        return fit(builder, access.offset, access.constant + start, form)
-    offset = builder.compute("v_add_u32", start, access.offset)
-    return fit(builder, offset, access.constant, form)
+        return fit(builder, address.offset, address.constant + start, form)
+    offset = builder.compute("v_add_u32", start, address.offset)
+    return fit(builder, offset, address.constant, form)
 
 
 def fit(builder: MachineBuilder, offset: Operand, constant: int, form: str) -> tuple[Operand, int]:
     """An offset and a constant with the same sum, of which the constant fits the instruction."""
-    allowed = offset_range(form, builder.kernel.target.generation)
-    if isinstance(offset, int):
-        total = (offset + constant) & WORD
-        return (0, total) if total in allowed else (total, 0)
-
-    if constant in allowed:
+    constant &= WORD
+    if constant in offset_range(form, builder.kernel.target.generation):
         return offset, constant
+    if offset == 0:
+        return constant, 0
     add = "v_add_u32" if is_vgpr(offset) else "s_add_i32"
     return builder.compute(add, offset, constant), 0

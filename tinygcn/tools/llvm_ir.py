@@ -24,6 +24,8 @@ ONE_STEP = {
     "add": "add i32 {0}, {1}",
     "sub": "sub i32 {0}, {1}",
     "mul": "mul i32 {0}, {1}",
+    "mul24": "call i32 @llvm.amdgcn.mul.i24(i32 {0}, i32 {1})",
+    "umul24": "call i32 @llvm.amdgcn.mul.u24(i32 {0}, i32 {1})",
     "udiv": "udiv i32 {0}, {1}",
     "urem": "urem i32 {0}, {1}",
     "min": "call i32 @llvm.smin.i32(i32 {0}, i32 {1})",
@@ -126,6 +128,7 @@ class Writer:
 
     kernel: Function
     spaces: dict[Value, str]
+    definitions: dict[Value, Instruction]
     lines: list[str] = field(default_factory=list)
 
     def let(self, step: str) -> str:
@@ -173,7 +176,7 @@ def check_name(kernel: Function, program: Program) -> None:
 
 
 def kernel_lines(kernel: Function) -> list[str]:
-    writer = Writer(kernel, pointer_spaces(kernel))
+    writer = Writer(kernel, pointer_spaces(kernel), kernel.definitions())
     for block in kernel.blocks:
         writer.lines.append(f"{label_text(block)}:")
         for instruction in block.instructions:
@@ -253,15 +256,7 @@ def control(instruction: Instruction, operands: list[str], type: str) -> str:
 
 def access(writer: Writer, instruction: Instruction, operands: list[str], type: str) -> str:
     pointer = POINTERS[instruction.marks["space"]]
-    base, index = operands[:2]
-    if instruction.offset is None:
-        address = writer.let(f"getelementptr i32, {pointer} {base}, i32 {index}")
-    else:
-        total = writer.op("add", index, instruction.offset)
-        offset = f"i32 {total}"
-        if instruction.marks["space"] == "global":  # tell LLVM that it is not negative
-            offset = "i64 " + writer.let(f"zext {offset} to i64")
-        address = writer.let(f"getelementptr inbounds i8, {pointer} {base}, {offset}")
+    address = writer.let(address_of(writer, instruction))
 
     if instruction.op == "load":
         return f"load {type}, {pointer} {address}, align 4"
@@ -272,6 +267,27 @@ def access(writer: Writer, instruction: Instruction, operands: list[str], type: 
     update = instruction.op.removeprefix("atomic_")
     ordering = 'syncscope("agent") monotonic, !amdgpu.no.fine.grained.memory !1'
     return f"atomicrmw {update} {pointer} {address}, i32 {operands[2]} {ordering}"
+
+
+def address_of(writer: Writer, access: Instruction) -> str:
+    """In the form that LLVM optimizes best for the kind of memory."""
+    space = access.marks["space"]
+    base = f"{POINTERS[space]} {value_text(access.operands[0])}"
+    index = value_text(access.operands[1])
+    if access.offset is None:
+        return f"getelementptr i32, {base}, i32 {index}"
+
+    if space == "global":  # it can use a 32-bit offset only if it knows that this is not negative
+        total = writer.op("add", index, access.offset)
+        offset = writer.let(f"zext i32 {total} to i64")
+        return f"getelementptr inbounds i8, {base}, i64 {offset}"
+
+    match writer.definitions.get(access.operands[1]):
+        case Instruction(op="shl", operands=[element, Constant(bits=2)]) if not access.offset:
+            # It can keep an array in registers only if it sees which element is meant.
+            return f"getelementptr i32, {base}, i32 {value_text(element)}"
+    total = writer.op("add", index, access.offset)
+    return f"getelementptr i8, {base}, i32 {total}"
 
 
 def cooperation(writer: Writer, op: str, operands: list[str], type: str) -> str:
@@ -331,9 +347,10 @@ def arithmetic(writer: Writer, op: str, operands: list[str]) -> str:
             return f"{op} i32 {x}, {low_bits}"
         case "sdiv" | "srem", [x, y]:
             return signed_division(writer, op, x, y)
-        case "umulh", [x, y]:
-            wide_x = writer.let(f"zext i32 {x} to i64")
-            wide_y = writer.let(f"zext i32 {y} to i64")
+        case "umulh" | "smulh", [x, y]:
+            extend = "zext" if op == "umulh" else "sext"
+            wide_x = writer.let(f"{extend} i32 {x} to i64")
+            wide_y = writer.let(f"{extend} i32 {y} to i64")
             product = writer.let(f"mul i64 {wide_x}, {wide_y}")
             return high_half(writer, product)
         case "fdiv", [x, y]:

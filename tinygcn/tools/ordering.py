@@ -32,8 +32,9 @@ def check_order(history: list[str], names: list[str]) -> None:
 def check_next(history: list[str], name: str) -> None:
     contract = contract_of(name)
     facts = facts_after(history)
-    if contract.before in facts:
-        raise UsageError(f"{name} cannot run after {contract.before}")
+    for deadline in contract.before:
+        if deadline in facts:
+            raise UsageError(f"{name} cannot run after {deadline}")
 
     for need in contract.needs:
         if need in facts:

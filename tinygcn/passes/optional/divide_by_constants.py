@@ -1,45 +1,57 @@
 """Divides by a constant with a shift, or with a multiplication by its scaled reciprocal.
 
-A general division costs some twenty instructions. But x / d equals x * ceil(2^k / d) >> k for all
-32-bit x, if k is large enough (Granlund and Montgomery).
+A general division costs some twenty instructions. But x / d equals x * ceil(2^k / d) >> k, if k is
+large enough (Granlund and Montgomery). The smaller x is known to be, the smaller k can be.
 
 In `kernel k(n: i32)`:
 
-    before              after
-    entry:              entry:
-      q = udiv n, 10      q.1 = umulh n, -858993459
-      ret                 q = lshr q.1, 3
-                          ret
+    before
+    entry:
+      q = udiv n, 10
+      ret
 
 Expects: SSA form. Leaves: no integer division by a constant other than zero.
-In LLVM: BuildUDIV and BuildSDIV, in TargetLowering. They have a signed multiplier too.
+In LLVM: BuildUDIV and BuildSDIV, in TargetLowering.
 """
 
 from tinygcn.ir.data import Constant, Function, Instruction, Value
 from tinygcn.ir.edit import Builder
 from tinygcn.ir.opcodes import DIVISIONS
 from tinygcn.ir.simplify import simplify
-from tinygcn.numeric import signed
+from tinygcn.numeric import SIGN, WORD, signed
+from tinygcn.passes.optional.bounds import Bounds, bounds_of, find_bounds
 
 
 def divide_by_constants(kernel: Function) -> None:
-    simplify(kernel, expand)
+    divisions = [each for each in kernel.instructions() if each.op in DIVISIONS]
+    if not divisions:
+        return
+    known = find_bounds(kernel)
+    dividends = {each: bounds_of(each.operands[0], known) for each in divisions}
+
+    def rule(instruction: Instruction, builder: Builder) -> Value | None:
+        if instruction not in dividends:
+            return None
+        return expand(builder, instruction, dividends[instruction])
+
+    simplify(kernel, rule)
 
 
-def expand(instruction: Instruction, builder: Builder) -> Value | None:
-    op = instruction.op
-    if op not in DIVISIONS:
-        return None
-    x, divisor = instruction.operands
+def expand(builder: Builder, division: Instruction, bounds: Bounds) -> Value | None:
+    op = division.op
+    x, divisor = division.operands
     if not isinstance(divisor, Constant) or divisor.bits == 0:
         return None
 
     if op == "urem" and divisor.bits.bit_count() == 1:
         return builder.emit("and", x, divisor.bits - 1)
     if op in ("udiv", "urem"):
-        quotient = unsigned_quotient(builder, x, divisor.bits, bits=32)
+        greatest = bounds.high if bounds.low >= 0 else WORD
+        quotient = unsigned_quotient(builder, x, divisor.bits, greatest)
     else:
-        quotient = signed_quotient(builder, x, signed(divisor.bits))
+        quotient = signed_quotient(builder, x, abs(signed(divisor.bits)))
+        if signed(divisor.bits) < 0:
+            quotient = builder.emit("sub", 0, quotient)
 
     if op in ("udiv", "sdiv"):
         return quotient
@@ -47,36 +59,56 @@ def expand(instruction: Instruction, builder: Builder) -> Value | None:
     return builder.emit("sub", x, product)
 
 
-def signed_quotient(builder: Builder, x: Value, divisor: int) -> Value:
-    """Divide the magnitudes. `sign` is 0 or -1, and (q ^ sign) - sign negates q if it is -1."""
-    negated = builder.emit("sub", 0, x)
-    magnitude = builder.emit("max", x, negated)
-    quotient = unsigned_quotient(builder, magnitude, abs(divisor), bits=31)
-
-    sign = builder.emit("ashr", x, 31)
-    flipped = builder.emit("xor", quotient, sign)
-    if divisor > 0:
-        return builder.emit("sub", flipped, sign)
-    return builder.emit("sub", sign, flipped)
+def multiplier_for(divisor: int, k: int) -> int:
+    return (1 << k) // divisor + 1
 
 
-def unsigned_quotient(builder: Builder, x: Value, divisor: int, bits: int) -> Value:
-    """x / divisor, for an unsigned x of at most 2^bits."""
-    shift = divisor.bit_length() - 1
+def least_k(divisor: int, greatest: int, at_least: int) -> int:
+    """The multiplier is a little too large. That error, times x, must not carry x / d past 1."""
+    k = at_least
+    while (multiplier_for(divisor, k) * divisor - 2**k) * greatest >= 2**k:
+        k += 1
+    return k
+
+
+def unsigned_quotient(builder: Builder, x: Value, divisor: int, greatest: int) -> Value:
     if divisor.bit_count() == 1:
-        return builder.emit("lshr", x, shift)
+        return builder.emit("lshr", x, divisor.bit_length() - 1)
 
-    scale = 2 ** (32 + shift)
-    multiplier = scale // divisor + 1
-    excess = multiplier * divisor - scale
-    if excess << bits < scale:  # then even the largest x does not make the error reach 1
-        high = builder.emit("umulh", x, multiplier)
-        return builder.emit("lshr", high, shift)
+    k = least_k(divisor, greatest, at_least=0)
+    if k < 32 and multiplier_for(divisor, k) * greatest < SIGN:  # the product fits in a word
+        product = builder.emit("mul", x, multiplier_for(divisor, k))
+        return builder.emit("lshr", product, k)
 
-    # One more bit of precision makes the multiplier 33 bits long. Its top bit adds x to the high
-    # word, and that sum could overflow, so it is halved on the way: (x - high) / 2 + high.
-    high = builder.emit("umulh", x, 2 * scale // divisor + 1)
+    k = least_k(divisor, greatest, at_least=32)
+    multiplier = multiplier_for(divisor, k)
+    high = builder.emit("umulh", x, multiplier)  # the product's high word, so 32 bits are shifted
+    if multiplier <= WORD:
+        return builder.emit("lshr", high, k - 32)
+
+    # The multiplier has 33 bits, and its top bit adds x to the high word. That sum could overflow,
+    # so it is halved on the way: (x - high) / 2 + high.
     difference = builder.emit("sub", x, high)
     half_difference = builder.emit("lshr", difference, 1)
     half_sum = builder.emit("add", half_difference, high)
-    return builder.emit("lshr", half_sum, shift)
+    return builder.emit("lshr", half_sum, k - 33)
+
+
+def signed_quotient(builder: Builder, x: Value, divisor: int) -> Value:
+    """For a positive divisor. A shift rounds down, but a negative quotient must round up."""
+    if divisor == 1:
+        return x
+    sign = builder.emit("ashr", x, 31)  # -1 or 0
+
+    if divisor.bit_count() == 1:
+        bias = builder.emit("and", sign, divisor - 1)
+        biased = builder.emit("add", x, bias)
+        return builder.emit("ashr", biased, divisor.bit_length() - 1)
+
+    k = least_k(divisor, SIGN, at_least=32)
+    multiplier = multiplier_for(divisor, k)
+    high = builder.emit("smulh", x, multiplier)
+    if multiplier >= SIGN:  # it was read as a negative number, 2^32 too small
+        high = builder.emit("add", high, x)
+    rounded_down = builder.emit("ashr", high, k - 32)
+    return builder.emit("sub", rounded_down, sign)

@@ -12,7 +12,7 @@ In `kernel k(n: i32)`, whose groups have 64 lanes:
       x = mul n, half
       ret
 
-Float operations are folded only when all operands are constants: `x + 0.0` is not x if x is -0.
+Few rules hold for floats: `x * 1.0` is x, but `x + 0.0` is not if x is -0.
 
 Expects: kernels in SSA form. Leaves: the same, without branches on constants.
 In LLVM: InstCombine and SCCP. They have thousands of rules.
@@ -24,11 +24,16 @@ from tinygcn.ir.edit import Builder
 from tinygcn.ir.simplify import fold_constants, simplify
 
 ZERO, ONE, ALL_ONES = constant(0), constant(1), constant(-1)
-COMMUTATIVE = ("add", "mul", "and", "or", "xor", "min", "max", "eq", "ne")
+COMMUTATIVE = ("add", "mul", "and", "or", "xor", "min", "max", "eq", "ne", "fmul")
+OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
+# `select (a lt b), a, b` is the minimum, and so on.
+EXTREME = {"lt": "min", "le": "min", "gt": "max", "ge": "max"}
+REMAINDER = {"sdiv": "srem", "udiv": "urem"}
 # With such a constant c, `x op c` is x.
 IDENTITIES = {
     "add": [ZERO],
     "mul": [ONE],
+    "fmul": [constant(1.0)],
     "shl": [ZERO],
     "lshr": [ZERO],
     "ashr": [ZERO],
@@ -40,6 +45,7 @@ IDENTITIES = {
 ABSORBERS = {"mul": [ZERO], "and": [ZERO, FALSE], "or": [ALL_ONES, TRUE]}
 
 Definitions = dict[Value, Instruction]
+Binary = tuple[str, Value, Value]  # an opcode and its two operands
 
 
 def fold(kernel: Function) -> None:
@@ -82,40 +88,72 @@ def known_choice(condition: Value, yes: Value, no: Value) -> Value | None:
 
 def rewrite(instruction: Instruction, definition: Definitions) -> bool:
     """Make the instruction simpler or more regular, in place. Return whether it changed."""
-    match instruction.op, instruction.operands:
-        case "br" | "select", [condition, *choices]:
-            inner = definition.get(condition)
-            if inner and inner.op == "not":  # exchange the two sides instead
-                instruction.operands = [inner.operands[0], *reversed(choices)]
-                instruction.labels.reverse()
-                return True
-        case op, [Constant(), second] if op in COMMUTATIVE and not isinstance(second, Constant):
-            instruction.operands.reverse()  # so that the rules need look for it in one place only
+    if instruction.op in ("br", "select") and instruction.operands:
+        condition, *choices = instruction.operands
+        test = definition.get(condition)
+        if test and test.op == "not":  # exchange the two sides instead
+            instruction.operands = [test.operands[0], *reversed(choices)]
+            instruction.labels.reverse()
             return True
-        case op, [x, Constant("i32", c)]:
-            better = with_constant(op, x, c, definition)
-            if better:
-                instruction.op, x, c = better
-                instruction.operands = [x, constant(c)]
-                return True
-    return False
+
+    better = better_form(instruction.op, instruction.operands, definition)
+    if better:
+        instruction.op, *instruction.operands = better
+    return better is not None
 
 
-def with_constant(
-    op: str, x: Value, c: int, definition: Definitions
-) -> tuple[str, Value, int] | None:
-    """A better way to write `x op c`, in the same three parts."""
+def better_form(op: str, operands: list[Value], definition: Definitions) -> Binary | None:
+    match op, operands:
+        case _, [Constant() as c, x] if op in COMMUTATIVE and not isinstance(x, Constant):
+            return op, x, c  # so that the rules need look for a constant in one place only
+        case _, [x, Constant("i32", bits)]:
+            return with_constant(op, x, bits, definition)
+        case "not", [x] if x in definition and definition[x].op in OPPOSITE:
+            a, b = definition[x].operands
+            return OPPOSITE[definition[x].op], a, b
+        case "select", [condition, yes, no] if condition in definition:
+            return as_extreme(definition[condition], yes, no)
+        case "sub", [x, product] if product in definition:
+            return as_remainder(x, definition[product], definition)
+    return None
+
+
+def as_extreme(test: Instruction, yes: Value, no: Value) -> Binary | None:
+    if test.op not in EXTREME:
+        return None
+    if test.operands == [yes, no]:
+        return EXTREME[test.op], yes, no
+    if test.operands == [no, yes]:
+        return EXTREME[OPPOSITE[test.op]], yes, no
+    return None
+
+
+def as_remainder(x: Value, product: Instruction, definition: Definitions) -> Binary | None:
+    """x - (x / y) * y. Dividing finds the remainder anyway, without that slow multiply."""
+    if product.op != "mul":
+        return None
+    quotient, y = product.operands
+    division = definition.get(quotient)
+    if division and division.op in REMAINDER and division.operands == [x, y]:
+        return REMAINDER[division.op], x, y
+    return None
+
+
+def with_constant(op: str, x: Value, c: int, definition: Definitions) -> Binary | None:
+    """A better way to write `x op c`."""
     if op == "sub":
-        return "add", x, -c
+        return "add", x, constant(-c)
     if op == "mul" and c.bit_count() == 1:
-        return "shl", x, c.bit_length() - 1
+        return "shl", x, constant(c.bit_length() - 1)
 
     match definition.get(x):
         case Instruction(op=inner_op, operands=[y, Constant("i32", inner_c)]):
             if op == inner_op == "add":
-                return "add", y, c + inner_c
+                return "add", y, constant(c + inner_c)
+            if op == inner_op and op in ("lshr", "ashr") and c + inner_c < 32:
+                return op, y, constant(c + inner_c)
             if op in ("shl", "mul") and inner_op in ("shl", "mul"):
-                return "mul", y, factor(op, c) * factor(inner_op, inner_c)
+                return "mul", y, constant(factor(op, c) * factor(inner_op, inner_c))
     return None
 
 

@@ -1,18 +1,17 @@
 """Moves the constant part of an address into the memory instruction, which adds it for free.
 
-Accesses that differ only by a constant then share one address register.
+Accesses that differ only by a constant then share one address register, and later passes can see
+that they are neighbours.
 
 In `kernel k(out: i32*, n: i32)`:
 
-    before                                     after
-    entry:                                     entry:
-      p = shl n, 2                               p = shl n, 2
-      q = add p, 4                               q = add p, 4
-      a = load out[p bytes]  !space(global)      offset = mul n, 4
-      b = load out[q bytes]  !space(global)      a = load out[offset bytes]  !space(global)
-      ret                                        offset.1 = mul n, 4
-                                                 b = load out[offset.1 + 4 bytes]  !space(global)
-                                                 ret
+    before
+    entry:
+      p = shl n, 2
+      q = add p, 4
+      a = load out[p bytes]
+      b = load out[q bytes]
+      ret
 
 For global and private memory the register must not be negative, although only the sum is known to
 be in bounds. So there the register holds the lowest address that the block itself accesses. LDS
@@ -22,65 +21,103 @@ Expects: SSA form, with pointers lowered. Leaves: the same, and work for fold, c
 In LLVM: SeparateConstOffsetFromGEP, with known-bits analysis for the sign.
 """
 
-from collections import defaultdict
+from __future__ import annotations
 
-from tinygcn.ir.data import Constant, Function, Instruction, Value, constant
+from collections import defaultdict
+from dataclasses import dataclass
+
+from tinygcn.ir.data import Block, Constant, Function, Instruction, Value, constant
 from tinygcn.ir.edit import Builder
 from tinygcn.ir.opcodes import ACCESSES
 from tinygcn.numeric import signed
 
 MAX_DEPTH = 6  # of the expressions that are searched
 MAX_OFFSET = 65535
-Term = Value | tuple[str, "Term", "Term"]  # a value, or an operation yet to be emitted
+ZERO = constant(0)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One that is yet to be emitted. Equal ones compare equal."""
+
+    op: str
+    left: Term
+    right: Term
+
+    def __repr__(self) -> str:
+        return f"({self.left} {self.op} {self.right})"
+
+
+Term = Value | Operation
+Definitions = dict[Value, Instruction]
 
 
 def fold_offsets(kernel: Function) -> None:
     definition = kernel.definitions()
     for block in kernel.blocks:
-        parts = {}
-        constants: dict[Term, list[int]] = defaultdict(list)
-        for access in block.instructions:
-            if access.op in ACCESSES and not access.offset:
-                term, amount = parts[access] = split(access.operands[1], definition, MAX_DEPTH)
-                if access.marks["space"] != "lds":
-                    constants[term].append(amount)
-        lowest = {term: min(amounts) for term, amounts in constants.items()}
-        builder = Builder(kernel, block.terminator)
-        for instruction in block.instructions:
-            builder.origin = instruction
-            if instruction in parts:
-                term, amount = parts[instruction]
-                kept = 0 if instruction.marks["space"] == "lds" else lowest[term]
-                offset, is_shared = amount - kept, amount > kept or len(constants[term]) > 1
-                if is_shared and 0 <= offset <= MAX_OFFSET and not isinstance(term, Constant):
-                    term = ("add", term, constant(kept)) if kept else term
-                    instruction.operands[1], instruction.offset = build(term, builder), offset
-            builder.instructions.append(instruction)
-        block.instructions = builder.instructions
+        fold_in(kernel, block, definition)
 
 
-def split(value: Value, definition: dict[Value, Instruction], depth: int) -> tuple[Term, int]:
+def fold_in(kernel: Function, block: Block, definition: Definitions) -> None:
+    parts = {}
+    unsigned_amounts: dict[Term, list[int]] = defaultdict(list)
+    for access in block.instructions:
+        if access.op in ACCESSES and not access.offset:
+            term, amount = split(access.operands[1], definition, MAX_DEPTH)
+            parts[access] = (term, amount)
+            if access.marks["space"] != "lds":
+                unsigned_amounts[term].append(amount)
+    lowest = {term: min(amounts) for term, amounts in unsigned_amounts.items()}
+
+    builder = Builder(kernel, block.terminator)
+    for instruction in block.instructions:
+        if instruction in parts:
+            term, amount = parts[instruction]
+            in_register = 0 if instruction.marks["space"] == "lds" else lowest[term]
+            offset = amount - in_register
+            gains = offset > 0 or len(unsigned_amounts[term]) > 1
+            if gains and 0 <= offset <= MAX_OFFSET and not isinstance(term, Constant):
+                builder.origin = instruction
+                if in_register:
+                    term = Operation("add", term, constant(in_register))
+                instruction.operands[1] = build(builder, term)
+                instruction.offset = offset
+        builder.instructions.append(instruction)
+    block.instructions = builder.instructions
+
+
+def split(value: Value, definition: Definitions, depth: int) -> tuple[Term, int]:
     """A term and a constant whose sum is the value."""
     if isinstance(value, Constant):
-        return constant(0), signed(value.bits)
+        return ZERO, signed(value.bits)
     source = definition.get(value)
-    if not source or not depth or source.op not in ("add", "sub", "shl", "mul"):
+    if not source or depth == 0 or source.op not in ("add", "sub", "shl", "mul"):
         return value, 0
-    (left, a), (right, b) = (split(each, definition, depth - 1) for each in source.operands)
+    left, left_amount = split(source.operands[0], definition, depth - 1)
+    right, right_amount = split(source.operands[1], definition, depth - 1)
+
     if source.op in ("add", "sub"):
-        term = left if right == constant(0) else (source.op, left, right)
-        return term, signed(a + b if source.op == "add" else a - b)
-    if right == constant(0):
-        factor = b if source.op == "mul" else 1 << (b & 31)
-        match left:  # (x * 4) * 4 and x * 16 are to be the same term
-            case ("mul", inner, Constant(bits=inner_factor)):
-                return ("mul", inner, constant(inner_factor * factor)), signed(a * factor)
-        return ("mul", left, constant(factor)), signed(a * factor)
-    return value, 0
+        term = left if right == ZERO else Operation(source.op, left, right)
+        sign = 1 if source.op == "add" else -1
+        return term, signed(left_amount + sign * right_amount)
+
+    if right != ZERO:  # the factor is not a constant
+        return value, 0
+    factor = right_amount if source.op == "mul" else 1 << (right_amount & 31)
+    return scaled(left, factor), signed(left_amount * factor)
 
 
-def build(term: Term, builder: Builder) -> Value:
-    if isinstance(term, Constant) or not isinstance(term, tuple):  # a Constant is a tuple too
+def scaled(term: Term, factor: int) -> Term:
+    """(x * 4) * 4 and x * 16 are to be the same term."""
+    match term:
+        case Operation("mul", inner, Constant(bits=inner_factor)):
+            return Operation("mul", inner, constant(inner_factor * factor))
+    return Operation("mul", term, constant(factor))
+
+
+def build(builder: Builder, term: Term) -> Value:
+    if not isinstance(term, Operation):
         return term
-    op, left, right = term
-    return builder.emit(op, build(left, builder), build(right, builder), name="offset")
+    left = build(builder, term.left)
+    right = build(builder, term.right)
+    return builder.emit(term.op, left, right, name="offset")

@@ -1,4 +1,4 @@
-"""Shortens control_flow's mask code, and drops the barriers of a group that is one wave.
+"""Shortens control_flow's mask code.
 
     before                           after
     entry:                           entry:
@@ -21,9 +21,9 @@ In LLVM: SIOptimizeExecMasking and SIPreEmitPeephole.
 
 from tinygcn.gcn.machine import EXEC, VCC, MachineBlock, MachineInstruction, MachineKernel, Operand
 from tinygcn.gcn.opcodes import OPCODES, VECTOR_MEMORY
-from tinygcn.gcn.target import WAVE_SIZE
+from tinygcn.passes.optional.bundles import is_load
 
-MAX_UNSKIPPED = 3  # instructions
+MAX_UNSKIPPED = 4  # instructions
 OTHER_SIDE = {"s_and_b64": "s_andn2_b64", "s_andn2_b64": "s_and_b64"}
 
 
@@ -32,8 +32,6 @@ def trim_masks(kernel: MachineKernel) -> None:
         drop_short_skip(block, skipped, target)
 
     for block in kernel.blocks:
-        if kernel.group_size <= WAVE_SIZE:
-            drop_barriers(block)
         drop_last_rejoin(block)
         use_compare_directly(block)
         fill_cleared_masks(block)
@@ -41,12 +39,16 @@ def trim_masks(kernel: MachineKernel) -> None:
 
 
 def drop_short_skip(block: MachineBlock, skipped: MachineBlock, target: MachineBlock) -> None:
-    """Skipping a few vector instructions is not worth a branch: with exec empty they do nothing."""
+    """Skipping a few vector instructions is not worth a branch: with exec empty they do nothing.
+
+    A load is worth skipping, as the wave would wait for it all the same.
+    """
     if not block.instructions or len(skipped.instructions) > MAX_UNSKIPPED:
         return
     last = block.instructions[-1]
     is_skip = last.op == "s_cbranch_execz" and last.operands == [target.label]
-    if is_skip and all(needs_lanes(each) for each in skipped.instructions):
+    is_cheap = all(needs_lanes(each) and not is_load(each) for each in skipped.instructions)
+    if is_skip and is_cheap:
         block.instructions.pop()
 
 
@@ -55,11 +57,6 @@ def needs_lanes(instruction: MachineInstruction) -> bool:
     is_vector = instruction.form.startswith("vop") or instruction.form in (*VECTOR_MEMORY, "ds")
     writes_sgpr = any(each.file == "s" and each != VCC for each in instruction.writes)
     return is_vector and not writes_sgpr
-
-
-def drop_barriers(block: MachineBlock) -> None:
-    """A wave that is its whole group has no one to wait for."""
-    block.instructions = [each for each in block.instructions if each.op != "s_barrier"]
 
 
 def drop_last_rejoin(block: MachineBlock) -> None:

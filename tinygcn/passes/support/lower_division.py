@@ -34,7 +34,19 @@ JUST_UNDER_2_TO_32 = 4294966784.0  # keeps the estimate from ever being too larg
 
 
 def lower_division(kernel: Function) -> None:
-    simplify(kernel, expand)
+    # A root, or a converted integer, is never so small or so large that it needs scaling.
+    definition = kernel.definitions()
+    moderate = {value for value in definition if definition[value].op in ("fsqrt", "itof")}
+    divisions = [each for each in kernel.instructions() if each.op == "fdiv"]
+    unscaled = {each for each in divisions if each.operands[1] in moderate}
+
+    def rule(instruction: Instruction, builder: Builder) -> Value | None:
+        if instruction in unscaled:
+            x, y = instruction.operands
+            return builder.emit("fmul", x, builder.emit("frcp", y))
+        return expand(instruction, builder)
+
+    simplify(kernel, rule)
 
 
 def expand(instruction: Instruction, builder: Builder) -> Value | None:

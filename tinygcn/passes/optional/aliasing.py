@@ -1,0 +1,64 @@
+"""Whether two accesses of one lane can touch the same word. Needs pointers lowered.
+
+This is easy for us. Arrays never overlap, and two lanes may not touch one word between barriers
+unless both only read or both are atomic. So other lanes matter only at a barrier.
+"""
+
+from dataclasses import dataclass
+
+from tinygcn.ir.data import Constant, Function, Instruction, Value, constant, is_pointer
+from tinygcn.ir.opcodes import ACCESSES
+
+Place = tuple[Value, Value, int]  # a pointer, a computed offset and a constant
+
+
+def place_of(access: Instruction) -> Place:
+    pointer, offset = access.operands[:2]
+    added = access.offset or 0
+    if isinstance(offset, Constant):
+        return pointer, constant(0), constant(offset.bits + added).bits
+    return pointer, offset, added
+
+
+def is_write(instruction: Instruction) -> bool:
+    return instruction.op in ACCESSES and instruction.op != "load"
+
+
+@dataclass
+class Memory:
+    """What one kernel does with its arrays."""
+
+    chosen: set[Value]  # the pointers that come from a phi or a select, and could be any array
+    writes: list[Instruction]  # one for each pointer that is written through
+
+    def may_share_array(self, a: Instruction, b: Instruction) -> bool:
+        if a.marks["space"] != b.marks["space"]:
+            return False
+        p, q = a.operands[0], b.operands[0]
+        return p is q or p in self.chosen or q in self.chosen
+
+    def may_alias(self, a: Instruction, b: Instruction) -> bool:
+        *base_a, constant_a = place_of(a)
+        *base_b, constant_b = place_of(b)
+        if base_a == base_b:
+            return constant_a == constant_b
+        return self.may_share_array(a, b)
+
+    def is_read_only(self, load: Instruction) -> bool:
+        """Does the kernel write nothing in this array?"""
+        return not any(self.may_share_array(load, write) for write in self.writes)
+
+    def may_change(self, instruction: Instruction, access: Instruction) -> bool:
+        """Could the word that `access` touches be different after `instruction`?"""
+        if instruction.op == "barrier":
+            return access.marks["space"] != "private" and not self.is_read_only(access)
+        return is_write(instruction) and self.may_alias(instruction, access)
+
+
+def memory_of(kernel: Function) -> Memory:
+    chosen = set()
+    for value, instruction in kernel.definitions().items():
+        if is_pointer(value) and instruction.op != "alloca":
+            chosen.add(value)
+    writes = {each.operands[0]: each for each in kernel.instructions() if is_write(each)}
+    return Memory(chosen, list(writes.values()))

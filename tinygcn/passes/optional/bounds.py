@@ -1,0 +1,178 @@
+"""An analysis that several passes share: the least and the greatest value of each i32.
+
+Bounds tell how many high bits of a value are known to be copies of its sign. That matters more on
+a GPU than on a CPU, as its fast multiplier is only 24 bits wide. And much is known: a lane's id is
+below the group's size, and packed data comes out of shifts and masks.
+
+LLVM keeps two masks for each value, of the bits known to be 0 and to be 1 (computeKnownBits), and
+also has ranges (LazyValueInfo). One interval gives us what we need of both.
+"""
+
+from typing import NamedTuple
+
+from tinygcn import graph
+from tinygcn.gcn.target import WAVE_SIZE
+from tinygcn.ir.data import Block, Constant, Function, Instruction, Value
+from tinygcn.numeric import SIGN, WORD, signed
+
+
+class Bounds(NamedTuple):
+    """Both ends are included, and are signed."""
+
+    low: int
+    high: int
+
+    def within(self, low: int, high: int) -> bool:
+        return low <= self.low and self.high <= high
+
+    def __repr__(self) -> str:
+        return f"{self.low} to {self.high}"
+
+
+ANY = Bounds(-SIGN, SIGN - 1)
+Known = dict[Value, Bounds]
+
+
+def bounds_of(value: Value, known: Known) -> Bounds:
+    if isinstance(value, Constant) and value.type == "i32":
+        return Bounds(signed(value.bits), signed(value.bits))
+    return known.get(value, ANY)
+
+
+def find_bounds(kernel: Function) -> Known:
+    """One walk, in which definitions come before their uses. Needs SSA form."""
+    definition = kernel.definitions()
+    known: Known = {}
+    for block in graph.reverse_postorder(kernel.graph()):
+        for instruction in block.instructions:
+            if not instruction.result or instruction.result.type != "i32":
+                continue
+            operands = [bounds_of(operand, known) for operand in instruction.operands]
+            bounds = of_operation(instruction.op, operands, kernel)
+            if instruction.op == "phi" and bounds == ANY:
+                bounds = of_counter(instruction, block, definition, known)
+            if bounds.within(*ANY):  # else it may wrap round
+                known[instruction.result] = bounds
+    return known
+
+
+def spanning(*values: int) -> Bounds:
+    return Bounds(min(values), max(values))
+
+
+def of_operation(op: str, operands: list[Bounds], kernel: Function) -> Bounds:
+    match op, operands:
+        case "local_id", []:
+            return Bounds(0, kernel.group_size - 1)
+        case "group_id", []:
+            return Bounds(0, ANY.high)
+        case "lane_id" | "count_below", _:
+            return Bounds(0, WAVE_SIZE - 1)
+        case "count_lanes", _:
+            return Bounds(0, WAVE_SIZE)
+        case "readfirstlane" | "shuffle", [value, *_]:
+            return value
+        case "select", [_, yes, no]:
+            return spanning(*yes, *no)
+        case "phi", _:
+            lows, highs = zip(*operands)
+            return Bounds(min(lows), max(highs))
+        case _, [a, b]:
+            return of_arithmetic(op, a, b)
+    return ANY
+
+
+def of_arithmetic(op: str, a: Bounds, b: Bounds) -> Bounds:
+    """The exact result's bounds, which may be beyond 32 bits."""
+    if op == "add":
+        return Bounds(a.low + b.low, a.high + b.high)
+    if op == "sub":
+        return Bounds(a.low - b.high, a.high - b.low)
+    if op in ("mul", "mul24", "umul24"):  # the last two are made only where they are exact
+        return spanning(a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high)
+    if op == "min":
+        return Bounds(min(a.low, b.low), min(a.high, b.high))
+    if op == "max":
+        return Bounds(max(a.low, b.low), max(a.high, b.high))
+    if op in ("shl", "lshr", "ashr"):
+        return of_shift(op, a, b if b.within(0, 31) else Bounds(0, 31))
+    if op in ("and", "or", "xor"):
+        return of_logic(op, a, b)
+    return of_division(op, a, b)
+
+
+def of_shift(op: str, value: Bounds, count: Bounds) -> Bounds:
+    if op == "lshr" and value.low < 0:
+        value = Bounds(0, WORD)  # read as unsigned
+    if op == "shl":
+        return spanning(*(end << shift for end in value for shift in count))
+    return spanning(*(end >> shift for end in value for shift in count))
+
+
+def of_logic(op: str, a: Bounds, b: Bounds) -> Bounds:
+    highs = [each.high for each in (a, b) if each.low >= 0]  # of those that are not negative
+    if op == "and" and highs:
+        return Bounds(0, min(highs))
+
+    # Above the bits that either operand needs, both repeat their signs. So does the result.
+    largest = max(a.high, b.high, ~a.low, ~b.low)
+    size = 1 << largest.bit_length()
+    return Bounds(0 if len(highs) == 2 else -size, size - 1)
+
+
+def of_division(op: str, a: Bounds, b: Bounds) -> Bounds:
+    if b.low <= 0:
+        return Bounds(0, a.high) if op in ("udiv", "urem") and a.low >= 0 else ANY
+
+    greatest_unsigned = a.high if a.low >= 0 else WORD
+    if op == "udiv":
+        return Bounds(0, greatest_unsigned // b.low)
+    if op == "urem":
+        return Bounds(0, b.high - 1)
+    if op == "srem":
+        return Bounds(0 if a.low >= 0 else 1 - b.high, b.high - 1)
+    if op == "sdiv":
+        return spanning(0, a.low // b.low, a.high // b.low)
+    if op == "umulh":
+        return Bounds(0, greatest_unsigned * b.high >> 32)
+    return ANY
+
+
+def of_counter(
+    phi: Instruction, header: Block, definition: dict[Value, Instruction], known: Known
+) -> Bounds:
+    """A counter that steps up, and goes round only while it is below a limit, stays below it."""
+    if len(phi.labels) != 2:
+        return ANY
+    for latch, before in (phi.labels, phi.labels[::-1]):
+        stepped = phi.value_from(latch)
+        step = step_of(phi, stepped, definition)
+        limit = limit_of(stepped, latch, header, definition)
+        if step is None or limit is None:
+            continue
+        first = bounds_of(phi.value_from(before), known)
+        high = max(first.high, bounds_of(limit, known).high - 1)
+        if high + step <= ANY.high:
+            return Bounds(first.low, high)
+    return ANY
+
+
+def step_of(phi: Instruction, stepped: Value, definition: dict[Value, Instruction]) -> int | None:
+    """The step, if `stepped` is the phi plus a positive constant."""
+    match definition.get(stepped):
+        case Instruction(op="add", operands=[counter, Constant("i32", step)]):
+            if counter is phi.result and 0 < step < SIGN:
+                return step
+    return None
+
+
+def limit_of(
+    stepped: Value, latch: Block, header: Block, definition: dict[Value, Instruction]
+) -> Value | None:
+    """The limit, if the latch goes to the header just when `stepped` is less than that."""
+    if len(latch.successors) != 2 or latch.successors[0] is not header:
+        return None
+    match definition.get(latch.terminator.operands[0]):
+        case Instruction(op="lt", operands=[tested, limit]) if tested is stepped:
+            return limit
+    return None

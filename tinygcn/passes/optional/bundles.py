@@ -1,0 +1,130 @@
+"""What the optimizations of machine IR share: bundles, aliasing, and the removal of dead code.
+
+Almost every instruction overwrites SCC or vcc, so nothing may come between one that leaves a value
+there and the last that reads it. Such a run is a *bundle*, and is moved or deleted as a whole. Any
+other instruction is a bundle by itself. Between bundles, SCC and vcc then hold nothing.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from tinygcn.gcn.machine import VCC, MachineInstruction, MachineKernel, Register, parts_of
+from tinygcn.gcn.opcodes import COUNTERS, OPCODES
+
+SCC_BRANCHES = ("branch_scc", "s_cbranch_scc0", "s_cbranch_scc1")
+ALU = ("salu", "vop1", "vop2", "vopc", "vop3")
+VCC_PARTS = VCC.parts()
+
+
+@dataclass(eq=False)
+class Bundle:
+    instructions: list[MachineInstruction]
+    reads: list[Register]  # of 32 bits each, and not vcc
+    writes: list[Register]
+
+    def __repr__(self) -> str:
+        return f"<{' | '.join(map(repr, self.instructions))}>"
+
+
+def bundles_of(instructions: list[MachineInstruction]) -> list[Bundle]:
+    """Walk backward. A bundle is complete once no later instruction waits for SCC or vcc."""
+    bundles = []
+    run: list[MachineInstruction] = []
+    wants_scc = wants_vcc = False
+    for instruction in reversed(instructions):
+        run.insert(0, instruction)
+        opcode = OPCODES[instruction.op]
+        if opcode.scc:
+            wants_scc = False
+        if VCC in instruction.writes:
+            wants_vcc = False
+        if opcode.reads_scc or instruction.op in SCC_BRANCHES:
+            wants_scc = True
+        if VCC in instruction.reads:
+            wants_vcc = True
+
+        if not wants_scc and not wants_vcc:
+            bundles.append(make_bundle(run))
+            run = []
+    if run:
+        bundles.append(make_bundle(run))
+    return bundles[::-1]
+
+
+def make_bundle(instructions: list[MachineInstruction]) -> Bundle:
+    bundle = Bundle(instructions, [], [])
+    for instruction in instructions:
+        for part in parts_of(instruction.reads):
+            if part not in VCC_PARTS and part not in bundle.writes:
+                bundle.reads.append(part)
+        bundle.writes += [part for part in parts_of(instruction.writes) if part not in VCC_PARTS]
+    return bundle
+
+
+def instructions_of(bundles: list[Bundle]) -> list[MachineInstruction]:
+    return [instruction for bundle in bundles for instruction in bundle.instructions]
+
+
+def only_computes(bundle: Bundle) -> bool:
+    """Is its whole effect to put values in virtual registers?"""
+    is_arithmetic = all(instruction.form in ALU for instruction in bundle.instructions)
+    return is_arithmetic and bool(bundle.writes) and all(part.virtual for part in bundle.writes)
+
+
+def count_reads(kernel: MachineKernel) -> Counter[Register]:
+    """How often each 32-bit register is read."""
+    reads = []
+    for instruction in kernel.instructions():
+        reads += instruction.reads
+    return Counter(parts_of(reads))
+
+
+def count_writes(kernel: MachineKernel) -> Counter[Register]:
+    """Before regalloc, only a phi's carrier is written more than once."""
+    writes = []
+    for instruction in kernel.instructions():
+        writes += instruction.writes
+    return Counter(parts_of(writes))
+
+
+def remove_dead_code(kernel: MachineKernel) -> None:
+    """Go backward, so that what fed only a dead bundle is seen to be dead too."""
+    reads = count_reads(kernel)
+    for block in reversed(kernel.blocks):
+        kept = []
+        for bundle in reversed(bundles_of(block.instructions)):
+            if only_computes(bundle) and not any(reads[part] for part in bundle.writes):
+                reads.subtract(bundle.reads)
+            else:
+                kept.append(bundle)
+        block.instructions = instructions_of(kept[::-1])
+
+
+def is_access(instruction: MachineInstruction) -> bool:
+    return instruction.form in COUNTERS and instruction.op != "ds_bpermute_b32"
+
+
+def is_load(instruction: MachineInstruction) -> bool:
+    return "_load_" in instruction.op or instruction.op.startswith("ds_read")
+
+
+def conflict(a: MachineInstruction, b: MachineInstruction) -> bool:
+    """Must these two accesses stay in order? aliasing.py has the reasons, for the IR."""
+    if is_load(a) and is_load(b):
+        return False
+    p, q = a.address, b.address
+    if p is None or q is None:
+        return (a.form == "ds") == (b.form == "ds")
+    if p.space != q.space or (p.array and q.array and p.array != q.array):
+        return False
+    if (p.start, p.offset) != (q.start, q.offset):
+        return True
+    return p.constant < q.constant + size_of(b) and q.constant < p.constant + size_of(a)
+
+
+def size_of(access: MachineInstruction) -> int:
+    """The bytes from the first that it touches to the last."""
+    opcode = OPCODES[access.op]
+    if opcode.stride:
+        return opcode.stride * (access.modifiers["offset1"] - access.modifiers["offset0"]) + 4
+    return 4 * opcode.dwords

@@ -1,0 +1,182 @@
+"""Replaces two instructions by one that does the work of both.
+
+Every vector instruction takes a wave four cycles, however much it does. So GCN has some that do two
+things: multiply and add, or shift and mask. gfx906 has more of them than gfx803. On gfx906:
+
+    before
+    entry:
+      v_lshrrev_b32 %v0, 8, v0
+      v_and_b32 %v1, 0xff, %v0
+      v_lshlrev_b32 %v2, 2, %v1
+      v_add_u32 %v3, s6, %v2
+      ds_write_b32 v0, %v3
+      s_endpgm
+
+Expects: machine IR from isel. Leaves: the same.
+In LLVM: the patterns in VOP3Instructions.td, which are matched during selection.
+"""
+
+from typing import NamedTuple
+
+from tinygcn.gcn.encoding import encoding_fault
+from tinygcn.gcn.machine import MachineInstruction, MachineKernel, Operand, Register
+from tinygcn.gcn.opcodes import OPCODES, exists
+from tinygcn.numeric import WORD
+from tinygcn.passes.optional.bundles import bundles_of, count_reads, count_writes, remove_dead_code
+
+
+class Pattern(NamedTuple):
+    """outer(inner(a, b), c) is combined(a, b, c)."""
+
+    outer: str
+    inner: str
+    combined: str
+
+
+# A shift's operands are taken here as (value, count), although its opcode says `rev`.
+PATTERNS = [
+    Pattern("v_add_u32", "v_mul_i32_i24", "v_mad_i32_i24"),
+    Pattern("v_add_u32", "v_mul_u32_u24", "v_mad_u32_u24"),
+    Pattern("v_add_co_u32", "v_mul_i32_i24", "v_mad_i32_i24"),
+    Pattern("v_add_co_u32", "v_mul_u32_u24", "v_mad_u32_u24"),
+    Pattern("v_min_i32", "v_min_i32", "v_min3_i32"),
+    Pattern("v_max_i32", "v_max_i32", "v_max3_i32"),
+    Pattern("v_min_f32", "v_min_f32", "v_min3_f32"),
+    Pattern("v_max_f32", "v_max_f32", "v_max3_f32"),
+    # gfx906 only.
+    Pattern("v_add_u32", "v_lshlrev_b32", "v_lshl_add_u32"),
+    Pattern("v_add_u32", "v_add_u32", "v_add3_u32"),
+    Pattern("v_add_u32", "v_xor_b32", "v_xad_u32"),
+    Pattern("v_lshlrev_b32", "v_add_u32", "v_add_lshl_u32"),
+    Pattern("v_or_b32", "v_lshlrev_b32", "v_lshl_or_b32"),
+    Pattern("v_or_b32", "v_and_b32", "v_and_or_b32"),
+    Pattern("v_or_b32", "v_or_b32", "v_or3_b32"),
+]
+COMBINED = {(pattern.outer, pattern.inner): pattern.combined for pattern in PATTERNS}
+REVERSED_SHIFTS = ("v_lshlrev_b32", "v_lshrrev_b32", "v_ashrrev_i32")
+
+
+class Field(NamedTuple):
+    """Some bits of a word, moved down to bit 0."""
+
+    word: Operand
+    start: int
+    width: int
+    is_signed: bool
+
+
+Writers = dict[Operand, MachineInstruction]
+
+
+def combine(kernel: MachineKernel) -> None:
+    reads, writes = count_reads(kernel), count_writes(kernel)
+
+    def is_stable(register: Register) -> bool:
+        """Does it keep its value? Then it can as well be read a little later."""
+        return register.virtual == (writes[register] == 1)
+
+    changed = False
+    for block in kernel.blocks:
+        writers: Writers = {}  # of the values that have one reader
+        for bundle in bundles_of(block.instructions):
+            if len(bundle.instructions) > 1 or len(bundle.writes) != 1:
+                continue
+            [instruction], [result] = bundle.instructions, bundle.writes
+            shift_first(instruction, writers)
+            changed |= extract_field(instruction, writers) or fuse(instruction, writers, kernel)
+            if reads[result] == 1 and all(is_stable(each) for each in [result, *bundle.reads]):
+                writers[result] = instruction
+    if changed:
+        remove_dead_code(kernel)
+
+
+def sources_of(instruction: MachineInstruction) -> list[Operand]:
+    sources = instruction.sources
+    return sources[::-1] if instruction.op in REVERSED_SHIFTS else sources
+
+
+def fuse(outer: MachineInstruction, writers: Writers, kernel: MachineKernel) -> bool:
+    sources = sources_of(outer)
+    if len(sources) != 2:
+        return False
+    is_commutative = OPCODES[outer.op].swapped == outer.op
+    orders = [sources, sources[::-1]] if is_commutative else [sources]
+
+    for computed, other in orders:
+        if computed not in writers:
+            continue
+        inner = writers[computed]
+        op = COMBINED.get((outer.op, inner.op), "")
+        if exists(op, kernel.target) and become(outer, op, [*sources_of(inner), other]):
+            return True
+    return False
+
+
+def become(instruction: MachineInstruction, op: str, sources: list[Operand]) -> bool:
+    """Change the instruction, if the hardware can encode the new one."""
+    new = MachineInstruction(op, [instruction.operands[0], *sources])
+    if encoding_fault(new):
+        return False
+    instruction.op, instruction.operands = new.op, new.operands
+    return True
+
+
+def shift_first(outer: MachineInstruction, writers: Writers) -> None:
+    """(x ^ c) << n is (x << n) ^ (c << n). The steps of a butterfly can then share x << n."""
+    shift = shift_in(outer, "lshl")
+    if not shift or outer.form == "salu":
+        return
+    value, count = shift
+    match writers.get(value):
+        case MachineInstruction(op="v_xor_b32", operands=[result, int(c), x]) as inner:
+            inner.op, inner.operands = "v_lshlrev_b32", [result, count, x]
+            inner.name = inner.type = ""
+            outer.op, outer.operands = "v_xor_b32", [outer.operands[0], (c << count) & WORD, result]
+
+
+def extract_field(instruction: MachineInstruction, writers: Writers) -> bool:
+    field = masked_field(instruction, writers) or shifted_field(instruction, writers)
+    if not field:
+        return False
+    kind = "i32" if field.is_signed else "u32"
+    if instruction.form == "salu":  # the scalar form packs both numbers into one operand
+        return become(instruction, f"s_bfe_{kind}", [field.word, field.width << 16 | field.start])
+    return become(instruction, f"v_bfe_{kind}", [field.word, field.start, field.width])
+
+
+def shift_in(instruction: MachineInstruction | None, *kinds: str) -> tuple[Operand, int] | None:
+    """The value and the count, if it is a 32-bit shift of one of these kinds by a constant."""
+    if not instruction or instruction.op[2:6] not in kinds or len(instruction.sources) != 2:
+        return None
+    value, count = sources_of(instruction)
+    return (value, count) if isinstance(count, int) and 0 < count < 32 else None
+
+
+def masked_field(instruction: MachineInstruction, writers: Writers) -> Field | None:
+    """(x >> start) & (2^width - 1)."""
+    if instruction.op not in ("v_and_b32", "s_and_b32"):
+        return None
+    for shifted, mask in (instruction.sources, instruction.sources[::-1]):
+        shift = shift_in(writers.get(shifted), "lshr", "ashr")
+        if not shift or not isinstance(mask, int) or (mask + 1).bit_count() != 1:
+            continue
+        word, start = shift
+        width = mask.bit_length()
+        if start + width <= 32:
+            return Field(word, start, width, is_signed=False)
+    return None
+
+
+def shifted_field(instruction: MachineInstruction, writers: Writers) -> Field | None:
+    """(x << up) >> down: the bits above the field are pushed out, and then those below it."""
+    outer = shift_in(instruction, "lshr", "ashr")
+    if not outer:
+        return None
+    shifted, down = outer
+    inner = shift_in(writers.get(shifted), "lshl")
+    if not inner:
+        return None
+    word, up = inner
+    if down < up:
+        return None
+    return Field(word, down - up, 32 - down, is_signed="ashr" in instruction.op)

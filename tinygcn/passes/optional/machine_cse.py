@@ -1,0 +1,157 @@
+"""Shares the instructions that isel has added, and lifts its moves out of loops.
+
+isel looks at one operation at a time. So it forms the same 64-bit address for a load and again for
+a store, and it moves the same constant to a register for each user, even inside a loop. The passes
+over the IR could not see any of this.
+
+    before
+    entry:
+      v_mov_b32 %v0, 0
+      ds_read_b32 %v1, %v0
+      v_mov_b32 %v2, 0
+      ds_write_b32 %v2, %v1 offset:4
+      s_endpgm
+
+A value is reused only in the blocks that nest in its own. Their lanes have all come through there,
+so a VGPR holds the value in every lane that needs it.
+
+Expects: machine IR from isel, with plans. Leaves: the same.
+In LLVM: MachineCSE and MachineLICM.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tinygcn import graph
+from tinygcn.gcn.machine import EXEC, MachineBlock, MachineKernel, Register
+from tinygcn.gcn.registers import find_tuples, rename_operands, renumber
+from tinygcn.passes.optional.bundles import (
+    Bundle,
+    bundles_of,
+    count_writes,
+    instructions_of,
+    make_bundle,
+    only_computes,
+)
+
+MAX_DISTANCE = 100  # bundles; a value that is reused from further back holds its register too long
+MAX_HOISTED = 8  # from one loop
+MOVES = ("s_mov_b32", "v_mov_b32")
+Key = tuple[object, ...]  # what a bundle computes
+
+
+class Computed(NamedTuple):
+    bundle: Bundle
+    block: MachineBlock
+    number: int  # of the bundle that computed it or last reused it
+
+
+@dataclass(repr=False)
+class Values:
+    writes: Counter[Register]
+    tuples: dict[Register, Register]
+    nest: graph.Search[MachineBlock]
+    computed: dict[Key, Computed] = field(default_factory=dict)
+    home: dict[Register, MachineBlock] = field(default_factory=dict)  # where each is written
+    renamed: dict[Register, Register] = field(default_factory=dict)
+    hoisted: Counter[MachineBlock] = field(default_factory=Counter)  # into each preheader
+
+
+def machine_cse(kernel: MachineKernel) -> None:
+    parent = {block: block.plan.parent or block for block in kernel.blocks}
+    nest = graph.depth_first(graph.children(parent))
+    tuples = find_tuples(kernel, "s") | find_tuples(kernel, "v")
+    values = Values(count_writes(kernel), tuples, nest)
+    header_of = innermost_headers(kernel)
+
+    number = 0
+    for block in kernel.blocks:
+        for instruction in block.instructions:
+            rename_operands(instruction, values.renamed)
+        kept = []
+        for bundle in bundles_of(block.instructions):
+            number += 1
+            if not share(bundle, block, number, header_of.get(block), values):
+                kept.append(bundle)
+        block.instructions = instructions_of(kept)
+    renumber(kernel, values.renamed)
+
+
+def innermost_headers(kernel: MachineKernel) -> dict[MachineBlock, MachineBlock]:
+    """For each block in a loop, that loop's header. A loop runs from there to its latch."""
+    position = {block: number for number, block in enumerate(kernel.blocks)}
+    header_of: dict[MachineBlock, MachineBlock] = {}
+    for latch in kernel.blocks:  # an inner loop's latch comes first
+        for header in latch.lane_successors:
+            for block in kernel.blocks[position[header] : position[latch] + 1]:
+                header_of.setdefault(block, header)
+    return header_of
+
+
+def share(
+    bundle: Bundle, block: MachineBlock, number: int, header: MachineBlock | None, values: Values
+) -> bool:
+    """Return whether the bundle is no longer needed where it stands."""
+    if any(part in values.renamed for part in bundle.reads):
+        for instruction in bundle.instructions:
+            rename_operands(instruction, values.renamed)
+        bundle = make_bundle(bundle.instructions)
+    values.home.update(dict.fromkeys(bundle.writes, block))
+    if not is_shareable(bundle, values):
+        return False
+
+    key = key_of(bundle)
+    earlier = values.computed.get(key)
+    is_near = earlier and number - earlier.number <= MAX_DISTANCE
+    if earlier and is_near and values.nest.is_ancestor(earlier.block, block):
+        values.renamed.update(zip(bundle.writes, earlier.bundle.writes))
+        values.computed[key] = earlier._replace(number=number)
+        return True
+
+    home = block
+    if header and header.plan.parent and may_hoist(bundle, header, values):
+        home = header.plan.parent  # the preheader, which ends in a jump
+        home.instructions[-1:-1] = bundle.instructions
+        values.hoisted[home] += 1
+        values.home.update(dict.fromkeys(bundle.writes, home))
+    values.computed[key] = Computed(bundle, home, number)
+    return home is not block
+
+
+def is_shareable(bundle: Bundle, values: Values) -> bool:
+    """Does it always compute the same from registers that never change, into whole new ones?"""
+    if not only_computes(bundle):
+        return False
+    for part in bundle.reads:
+        if part in EXEC.parts() or values.writes[part] != int(part.virtual):
+            return False
+    for part in bundle.writes:
+        is_whole = all(each in bundle.writes for each in values.tuples[part].parts())
+        if values.writes[part] > 1 or not is_whole:
+            return False
+    return True
+
+
+def key_of(bundle: Bundle) -> Key:
+    """Its opcodes and operands, with its own results known only by their place and size."""
+    key: list[object] = []
+    for instruction in bundle.instructions:
+        key.append(instruction.op)
+        for operand in instruction.operands:
+            if isinstance(operand, Register) and operand.part(0) in bundle.writes:
+                key.append((bundle.writes.index(operand.part(0)), operand.size))
+            else:
+                key.append(operand)
+    return tuple(key)
+
+
+def may_hoist(bundle: Bundle, header: MachineBlock, values: Values) -> bool:
+    """Is it a move of something from outside the loop, and has the loop room for one more?"""
+    if len(bundle.instructions) > 1 or bundle.instructions[0].op not in MOVES:
+        return False
+    assert header.plan.parent
+    for part in bundle.reads:
+        if part in values.home and values.nest.is_ancestor(header, values.home[part]):
+            return False
+    return values.hoisted[header.plan.parent] < MAX_HOISTED

@@ -1,0 +1,101 @@
+"""Moves a private array from scratch memory to LDS, if the group's LDS has room to spare.
+
+An array that is indexed by a variable cannot live in registers. Scratch is as slow as global
+memory, and LDS five times as fast. So we make one LDS array that holds a copy for each lane.
+Element k of all lanes lies side by side, so each lane has its own bank, whatever its index.
+
+In a kernel of 64 lanes:
+
+    before
+    kernel k(n: i32) group 64 {
+    entry:
+      a = alloca i32[4]
+      store a[n bytes], 7  !space(private)
+      ret
+    }
+
+LDS that one group takes is lost to the others, so this can cost occupancy. We stop at eight waves
+of a SIMD's ten, or at what the kernel's own LDS allows if that is less.
+
+Expects: SSA form, with pointers and LDS lowered. Leaves: the same.
+In LLVM: AMDGPUPromoteAlloca. It first tries to index registers by the variable.
+"""
+
+from tinygcn.gcn.target import WAVE_SIZE, occupancy, waves_in
+from tinygcn.ir.data import Function, Instruction, LdsArray
+from tinygcn.ir.edit import Builder, alloca_size
+from tinygcn.ir.program import Program
+
+ENOUGH_WAVES = 8
+
+
+def private_to_lds(program: Program) -> None:
+    names = set(program.arrays)
+    for function in program.functions.values():
+        names.update(function.names)
+
+    for kernel in program.kernels:
+        for alloca in choose_arrays(kernel):
+            assert alloca.result
+            name = f"{kernel.name}.{alloca.result}"
+            while name in names:
+                name += "_"
+            names.add(name)
+
+            size = alloca_size(alloca) * row_length(kernel)
+            array = LdsArray(name, alloca.result.type, size, alloca.line)
+            program.arrays[name] = array
+            kernel.lds[array] = lds_bytes(kernel)
+            move(kernel, alloca, array)
+
+
+def row_length(kernel: Function) -> int:
+    """The elements between one of a lane's elements and its next."""
+    return waves_in(kernel.group_size) * WAVE_SIZE
+
+
+def lds_bytes(kernel: Function) -> int:
+    ends = [address + 4 * array.size for array, address in kernel.lds.items()]
+    return max(ends, default=0)
+
+
+def choose_arrays(kernel: Function) -> list[Instruction]:
+    """The smallest first, for as long as they fit."""
+    allocas = [each for each in kernel.blocks[0].instructions if each.op == "alloca"]
+    if not allocas:
+        return []
+    users = kernel.users()
+    used = lds_bytes(kernel)
+    wanted = min(ENOUGH_WAVES, occupancy(0, 0, used, kernel.group_size))
+
+    chosen = []
+    for alloca in sorted(allocas, key=alloca_size):
+        assert alloca.result
+        if any(user.op not in ("load", "store") for user in users[alloca.result]):
+            continue  # a phi or a select may choose between it and another array
+        with_it = used + 4 * alloca_size(alloca) * row_length(kernel)
+        if users[alloca.result] and occupancy(0, 0, with_it, kernel.group_size) >= wanted:
+            chosen.append(alloca)
+            used = with_it
+    return chosen
+
+
+def move(kernel: Function, alloca: Instruction, array: LdsArray) -> None:
+    row = row_length(kernel)
+    for block in kernel.blocks:
+        builder = Builder(kernel, block.terminator)
+        for instruction in block.instructions:
+            builder.origin = instruction
+            if instruction is alloca:
+                lane = builder.emit("local_id", name="me")
+                column = builder.emit("shl", lane, 2, name="column")
+                continue
+            if instruction.operands[:1] == [alloca.result]:
+                own = builder.emit("add", instruction.operands[1], instruction.offset or 0)
+                start_of_row = builder.emit("mul", own, row, name="row")
+                offset = builder.emit("add", start_of_row, column, name="offset")
+                instruction.operands[:2] = [array, offset]
+                instruction.offset = 0
+                instruction.marks["space"] = "lds"
+            builder.instructions.append(instruction)
+        block.instructions = builder.instructions

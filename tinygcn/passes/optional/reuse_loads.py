@@ -1,0 +1,75 @@
+"""Replaces a load by the value that the lane has already loaded from there, or stored there.
+
+A load from global memory takes as long as eighty additions, and no cache makes the second faster.
+
+In `kernel k(out: i32*, other: i32*)`:
+
+    before
+    entry:
+      a = load out[0 bytes]
+      store other[0 bytes], a
+      b = load out[0 bytes]
+      sendmsg b
+      ret
+
+We walk down the dominator tree, and know what some words hold. A write makes us forget the words
+that it may touch, and a barrier those that other lanes may have written (aliasing.py).
+
+Expects: SSA form, with pointers lowered. Leaves: the same.
+In LLVM: EarlyCSE and GVN. They ask MemorySSA or a dependence analysis which write reaches a load.
+"""
+
+from tinygcn import graph
+from tinygcn.ir.data import Block, Function, Instruction, Value
+from tinygcn.ir.edit import substitute
+from tinygcn.ir.loops import find_loops
+from tinygcn.passes.optional.aliasing import Memory, Place, is_write, memory_of, place_of
+
+MAX_KNOWN = 32  # each value that is reused later holds a register until then
+
+Known = dict[Place, Instruction]  # the load or the store that tells what a word holds
+
+
+def reuse_loads(kernel: Function) -> None:
+    memory = memory_of(kernel)
+    loops = find_loops(kernel)
+    sources = graph.predecessors(kernel.graph())
+    replacements: dict[Value, Value] = {}
+    at_end: dict[Block, Known] = {}
+
+    for block, parent in graph.dominators(kernel.graph()).items():
+        if block is parent or loops.left(parent, block):  # leaving a loop could make it divergent
+            known = {}
+        elif sources[block] == [parent]:
+            known = dict(at_end[parent])
+        else:  # anything may have been written on the way here
+            above = at_end[parent]
+            known = {place: above[place] for place in above if memory.is_read_only(above[place])}
+
+        reuse_in(block, known, memory, replacements)
+        at_end[block] = known
+
+    for block in kernel.blocks:
+        substitute(block.phis, replacements)
+
+
+def reuse_in(block: Block, known: Known, memory: Memory, replacements: dict[Value, Value]) -> None:
+    kept = []
+    for instruction in block.instructions:
+        substitute([instruction], replacements)
+        if instruction.op == "load" and instruction.result and place_of(instruction) in known:
+            earlier = known[place_of(instruction)]
+            replacements[instruction.result] = earlier.result or earlier.operands[2]
+            continue
+        kept.append(instruction)
+
+        if is_write(instruction) or instruction.op == "barrier":
+            for place, access in list(known.items()):
+                if memory.may_change(instruction, access):
+                    del known[place]
+        if instruction.op in ("load", "store"):
+            known[place_of(instruction)] = instruction
+        if len(known) > MAX_KNOWN:
+            oldest = next(iter(known))
+            del known[oldest]
+    block.instructions = kept

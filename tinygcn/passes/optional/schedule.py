@@ -1,0 +1,161 @@
+"""Reorders each block so that loads start early, and other work fills the wait: list scheduling.
+
+A wave issues in order, and stalls at the first instruction that needs a load's result. So the order
+decides how many loads are under way together. But each of them holds registers, and registers
+decide how many waves are resident. We issue loads early only while that costs no wave.
+
+    before
+    entry:
+      ds_read_b32 %v0, v0
+      v_not_b32 %v1, %v0
+      ds_read_b32 %v2, v0 offset:4
+      v_not_b32 %v3, %v2
+      v_xor_b32 %v4, %v1, %v3
+      ds_write_b32 v0, %v4
+      s_endpgm
+
+We move whole bundles (bundles.py), within a *region*: a stretch that holds no branch, barrier,
+message or write of exec.
+
+1. Find what each bundle must follow.
+2. Give each an *urgency*: the longest chain of memory latencies that starts with it.
+3. Keep a clock. Of the bundles that may go next, and for which there are registers, take one that
+   would stall least; of those the most urgent; and of those the one that came first.
+
+Expects: machine IR with real branches and virtual registers. Leaves: the same, in a new order.
+In LLVM: the machine scheduler, with GCNMaxOccupancySchedStrategy. It works from both ends.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from tinygcn.gcn.machine import M0, MachineKernel, Register, reads_m0
+from tinygcn.gcn.opcodes import LATENCY, OPCODES, UNITS
+from tinygcn.passes.optional.bundles import Bundle, conflict, instructions_of, is_access
+from tinygcn.passes.optional.schedule_regions import (
+    Budget,
+    Pressure,
+    Region,
+    find_budget,
+    find_regions,
+    peak_pressure,
+)
+
+STEP_BACK = 3  # registers, by which to lower our sights if a schedule has needed too many
+
+
+@dataclass
+class Dependences:
+    followers: dict[Bundle, list[Bundle]]  # those that must come after each
+    readers: dict[Bundle, list[Bundle]]  # those among them that need its result
+    unmet: Counter[Bundle]  # how many each must still follow
+
+
+def schedule(kernel: MachineKernel) -> None:
+    regions = find_regions(kernel)
+    budget = find_budget(kernel, [region for each in regions.values() for region in each])
+
+    for block in kernel.blocks:
+        order = []
+        for region in regions[block]:
+            has_load = any(latency(bundle) for bundle in region.bundles)
+            order += best_order(region, budget, kernel) if has_load else region.bundles
+        block.instructions = instructions_of(order)
+
+
+def latency(bundle: Bundle) -> int:
+    """The cycles between its issue and its result."""
+    last = bundle.instructions[-1]
+    return LATENCY[UNITS[last.form]] if last.form in UNITS and last.writes else 0
+
+
+def best_order(region: Region, budget: Budget, kernel: MachineKernel) -> list[Bundle]:
+    """The loads that we start may leave too few registers for their users. Then start fewer."""
+    for margin in range(0, 4 * STEP_BACK, STEP_BACK):
+        limit = {file: budget[file] - margin for file in budget}
+        order = list_schedule(region, limit, kernel)
+        peak = peak_pressure(order, region)
+        if all(peak[file] <= budget[file] for file in budget):
+            return order
+    return region.bundles
+
+
+def list_schedule(region: Region, limit: Budget, kernel: MachineKernel) -> list[Bundle]:
+    dependences = find_dependences(region.bundles, kernel)
+    urgency = find_urgency(region.bundles, dependences)
+    position = {bundle: number for number, bundle in enumerate(region.bundles)}
+    pressure = Pressure.at_top(region)
+
+    clock = 0
+    operands_at = Counter[Bundle]()  # when each bundle's operands will have arrived
+
+    def priority(bundle: Bundle) -> tuple[int, int, int]:
+        stall = max(0, operands_at[bundle] - clock)
+        return stall, -urgency[bundle], position[bundle]
+
+    order = []
+    ready = [bundle for bundle in region.bundles if not dependences.unmet[bundle]]
+    while ready:
+        ready.sort(key=priority)
+        chosen = next((bundle for bundle in ready if pressure.has_room(bundle, limit)), None)
+        if chosen is None:  # the old order is the one that is known to fit
+            chosen = min(ready, key=lambda bundle: position[bundle])
+        ready.remove(chosen)
+        order.append(chosen)
+        pressure.issue(chosen)
+
+        clock = max(clock, operands_at[chosen])
+        clock += sum(OPCODES[instruction.op].cycles for instruction in chosen.instructions)
+        for reader in dependences.readers[chosen]:
+            operands_at[reader] = max(operands_at[reader], clock + latency(chosen))
+        for follower in dependences.followers[chosen]:
+            dependences.unmet[follower] -= 1
+            if not dependences.unmet[follower]:
+                ready.append(follower)
+    return order
+
+
+def find_dependences(bundles: list[Bundle], kernel: MachineKernel) -> Dependences:
+    """A read follows its write, a write all earlier uses, and an access those that conflict."""
+    dependences = Dependences(defaultdict(list), defaultdict(list), Counter())
+    last_write: dict[Register, Bundle] = {}
+    reads_since: dict[Register, list[Bundle]] = defaultdict(list)
+    accesses: list[Bundle] = []
+
+    for bundle in bundles:
+        reads = list(bundle.reads)
+        if any(reads_m0(instruction, kernel.target) for instruction in bundle.instructions):
+            reads.append(M0)
+        producers = [last_write[register] for register in reads if register in last_write]
+
+        earlier = list(producers)
+        for register in bundle.writes:
+            earlier += reads_since.pop(register, [])
+            if register in last_write:
+                earlier.append(last_write[register])
+        last = bundle.instructions[-1]
+        if is_access(last):
+            earlier += [other for other in accesses if conflict(other.instructions[-1], last)]
+            accesses.append(bundle)
+
+        for other in dict.fromkeys(earlier):
+            dependences.followers[other].append(bundle)
+            dependences.unmet[bundle] += 1
+        for producer in producers:
+            dependences.readers[producer].append(bundle)
+        for register in reads:
+            reads_since[register].append(bundle)
+        last_write.update(dict.fromkeys(bundle.writes, bundle))
+    return dependences
+
+
+def find_urgency(bundles: list[Bundle], dependences: Dependences) -> dict[Bundle, int]:
+    urgency: dict[Bundle, int] = {}
+    for bundle in reversed(bundles):
+        longest = latency(bundle)
+        for follower in dependences.followers[bundle]:
+            longest = max(longest, urgency[follower])
+        for reader in dependences.readers[bundle]:
+            longest = max(longest, latency(bundle) + urgency[reader])
+        urgency[bundle] = longest
+    return urgency

@@ -1,0 +1,137 @@
+"""For the scheduler: the stretches that it may reorder, and how many registers it may use.
+
+*Register pressure* is the number of 32-bit registers of a file that are live at one time.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from tinygcn.gcn.flow import live_out
+from tinygcn.gcn.machine import EXEC, M0, VCC, MachineBlock, MachineKernel, Register
+from tinygcn.gcn.target import resident_groups
+from tinygcn.passes.optional.bundles import Bundle, bundles_of, is_access
+
+MAX_REGION = 256  # bundles; the work grows with the square of this
+# What regalloc needs beyond the pressure: gaps beside tuples, and the SGPRs that it keeps back.
+OVERHEAD = {"v": 1, "s": 12}
+UNCOUNTED = {M0, *EXEC.parts()}
+
+Budget = dict[str, int]  # for each register file
+
+
+@dataclass
+class Region:
+    bundles: list[Bundle]
+    live_in: set[Register]
+    live_out: set[Register]
+
+    def __repr__(self) -> str:
+        return f"region of {len(self.bundles)} bundles"
+
+
+def find_regions(kernel: MachineKernel) -> dict[MachineBlock, list[Region]]:
+    """Each block's regions, in order. A fence is a region by itself."""
+    sgprs, vgprs = live_out(kernel, "s"), live_out(kernel, "v")
+    regions: dict[MachineBlock, list[Region]] = {}
+    for block in kernel.blocks:
+        regions[block] = []
+        live = sgprs[block] | vgprs[block]
+        for stretch in reversed(cut_at_fences(bundles_of(block.instructions))):
+            after, live = live, set(live)
+            for bundle in reversed(stretch):
+                live.difference_update(bundle.writes)
+                live.update(bundle.reads)
+            regions[block].insert(0, Region(stretch, live, after))
+    return regions
+
+
+def cut_at_fences(bundles: list[Bundle]) -> list[list[Bundle]]:
+    stretches: list[list[Bundle]] = [[]]
+    for bundle in bundles:
+        if is_fence(bundle):
+            stretches += [[bundle], []]
+        elif len(stretches[-1]) == MAX_REGION:
+            stretches.append([bundle])
+        else:
+            stretches[-1].append(bundle)
+    return [stretch for stretch in stretches if stretch]
+
+
+def is_fence(bundle: Bundle) -> bool:
+    *earlier, _ = bundle.instructions
+    if any(is_access(instruction) for instruction in earlier):
+        return True
+    return any(
+        each.writes_exec or each.form in ("branch", "control") for each in bundle.instructions
+    )
+
+
+@dataclass
+class Pressure:
+    """Follows a region from its top, in whatever order its bundles are issued."""
+
+    live: set[Register]
+    count: Counter[str]  # of those, in each file
+    reads_left: Counter[Register]  # one that is live after the region has one more
+
+    @staticmethod
+    def at_top(region: Region) -> Pressure:
+        live = region.live_in - UNCOUNTED
+        reads_left = Counter(region.live_out)
+        for bundle in region.bundles:
+            reads_left.update(set(bundle.reads))
+        return Pressure(live, Counter(register.file for register in live), reads_left)
+
+    def dying(self, bundle: Bundle) -> set[Register]:
+        return {each for each in bundle.reads if self.reads_left[each] == 1 and each in self.live}
+
+    def born(self, bundle: Bundle) -> set[Register]:
+        return set(bundle.writes) - self.live - UNCOUNTED
+
+    def has_room(self, bundle: Bundle, limit: Budget) -> bool:
+        growth = Counter(register.file for register in self.born(bundle))
+        growth.subtract(register.file for register in self.dying(bundle))
+        return all(more <= 0 or self.count[f] + more <= limit[f] for f, more in growth.items())
+
+    def issue(self, bundle: Bundle) -> None:
+        for register in self.dying(bundle):
+            self.live.remove(register)
+            self.count[register.file] -= 1
+        self.reads_left.subtract(set(bundle.reads))
+
+        for register in self.born(bundle):
+            if self.reads_left[register]:
+                self.live.add(register)
+                self.count[register.file] += 1
+
+
+def peak_pressure(order: list[Bundle], region: Region) -> Counter[str]:
+    pressure = Pressure.at_top(region)
+    peak = Counter(pressure.count)
+    for bundle in order:
+        pressure.issue(bundle)
+        for file in "sv":
+            peak[file] = max(peak[file], pressure.count[file])
+    return peak
+
+
+def find_budget(kernel: MachineKernel, regions: list[Region]) -> Budget:
+    """The most pressure that lets as many groups be resident as the kernel's present peak does."""
+    peak = Counter[str]()
+    for region in regions:
+        peak |= peak_pressure(region.bundles, region)  # keeps the larger of each count
+
+    limits = {"v": kernel.max_vgprs, "s": kernel.max_sgprs - VCC.size}
+    lds_bytes = kernel.descriptor["group_segment_fixed_size"]
+
+    def groups(needs: Budget) -> int:
+        return resident_groups(needs["v"], needs["s"] + VCC.size, lds_bytes, kernel.group_size)
+
+    needs = {file: min(peak[file] + OVERHEAD[file], limits[file]) for file in "vs"}
+    present = groups(needs)
+    for file in "vs":
+        while needs[file] < limits[file] and groups(needs | {file: needs[file] + 1}) == present:
+            needs[file] += 1
+    return {file: needs[file] - OVERHEAD[file] for file in "vs"}
