@@ -32,7 +32,6 @@ from tinygcn.passes.optional.reuse_loads import reuse_loads
 from tinygcn.passes.optional.rotate import rotate
 from tinygcn.passes.optional.schedule import schedule
 from tinygcn.passes.optional.simplify_cfg import simplify_cfg
-from tinygcn.passes.optional.strength_reduce import strength_reduce
 from tinygcn.passes.optional.trim_masks import trim_masks
 from tinygcn.passes.optional.unroll import unroll
 from tinygcn.passes.optional.unroll_partly import unroll_partly
@@ -90,11 +89,9 @@ PIPELINE: list[Pass] = [
     # Simplify, and leave one return and only loops that have one entry.
     lower_pointers,
     fold,
-    promote_alloca,
     cse,
     reuse_loads,
     unify_exits,
-    simplify_cfg,
     merge_conditions,
     if_convert,
     fix_irreducible,
@@ -104,33 +101,28 @@ PIPELINE: list[Pass] = [
     divergence,
     unswitch,
     rotate,
-    fold,
     unroll,
     fold,
     unroll,
-    fold_bounds,
     fold,
+    # Get arrays out of slow memory, and words out of loops. Unroll what is left, in part.
     promote_alloca,
     private_to_lds,
+    fold_bounds,
     simplify_cfg,
-    loop_form,
     hoist_accesses,
     unroll_partly,
     simplify_cfg,
-    # Make addresses cheap, and load less.
+    # Let neighbouring accesses share an address, which can show that a load is needless.
     fold_offsets,
     fold,
     cse,
     reuse_loads,
-    loop_form,
-    licm,
-    strength_reduce,
     # Expand what the hardware lacks or does slowly, and clean up after that.
-    cheap_multiplies,
     divide_by_constants,
     lower_division,
-    fold,
     cheap_multiplies,
+    fold,
     cse,
     dce,
     licm,

@@ -18,6 +18,7 @@ from tinygcn.ir.plan import Plan, marks_text
 from tinygcn.numeric import WORD, float_bits, round_up, signed
 
 FIRST_VIRTUAL = 256
+RESULT_COUNT = {name: len(opcode.results) for name, opcode in OPCODES.items()}
 # The floats that fit in an operand's field, by their bits. The last is 1 / (2 pi).
 INLINE_FLOATS = {
     float_bits(value): str(value)
@@ -47,6 +48,8 @@ class Register(NamedTuple):
         """Its 32-bit registers."""
         if self.size == 1:
             return [self]
+        if self == VCC:  # by far the commonest pair
+            return list(VCC_PARTS)
         return [Register(self.file, number) for number in self.numbers]
 
     def __repr__(self) -> str:
@@ -62,6 +65,7 @@ class Register(NamedTuple):
 
 # The special registers have the scalar numbers that the hardware gives them.
 VCC = Register("s", 106, 2)
+VCC_PARTS = (VCC.part(0), VCC.part(1))
 M0 = Register("s", 124)
 EXEC = Register("s", 126, 2)
 SPECIAL_NAMES = {
@@ -78,11 +82,23 @@ Operand = Register | int | str  # a constant is its 32 bits, unsigned; text is a
 ALL_LANES = WORD  # -1, which a 64-bit operand extends to 64 ones
 
 
+def registers_among(operands: list[Operand]) -> list[Register]:
+    registers = []
+    for operand in operands:
+        if isinstance(operand, Register):
+            registers.append(operand)
+    return registers
+
+
 def parts_of(registers: list[Register], file: str = "") -> list[Register]:
     """The 32-bit registers that make up these ones; of one file only, if it is named."""
     parts = []
     for register in registers:
-        if not file or register.file == file:
+        if file and register.file != file:
+            continue
+        if register.size == 1:
+            parts.append(register)
+        else:
             parts += register.parts()
     return parts
 
@@ -144,21 +160,20 @@ class MachineInstruction:
 
     @property
     def sources(self) -> list[Operand]:
-        return self.operands[len(OPCODES[self.op].results) :]
+        return self.operands[RESULT_COUNT[self.op] :]
 
     @property
     def reads(self) -> list[Register]:
-        return [operand for operand in self.sources if isinstance(operand, Register)]
+        return registers_among(self.operands[RESULT_COUNT[self.op] :])
 
     @property
     def writes(self) -> list[Register]:
-        results = self.operands[: len(OPCODES[self.op].results)]
-        return [operand for operand in results if isinstance(operand, Register)]
+        return registers_among(self.operands[: RESULT_COUNT[self.op]])
 
     @property
     def registers(self) -> list[Register]:
         """Those that it reads or writes."""
-        return [operand for operand in self.operands if isinstance(operand, Register)]
+        return registers_among(self.operands)
 
     @property
     def writes_exec(self) -> bool:

@@ -25,13 +25,16 @@ def copy_sides(instruction: MachineInstruction, file: str) -> tuple[Register, Re
 def find_tuples(kernel: MachineKernel, file: str) -> dict[Register, Register]:
     """For each virtual 32-bit register of a file, the widest operand that holds it."""
     widest: dict[Register, Register] = {}
+    operands = []
     for instruction in kernel.instructions():
-        for operand in instruction.registers:
-            if operand.file != file or not operand.virtual:
-                continue
-            for part in operand.parts():
-                if part not in widest or widest[part].size < operand.size:
-                    widest[part] = operand
+        operands += instruction.registers
+
+    for operand in dict.fromkeys(operands):
+        if operand.file != file or not operand.virtual:
+            continue
+        for part in operand.parts():
+            if part not in widest or widest[part].size < operand.size:
+                widest[part] = operand
     return widest
 
 

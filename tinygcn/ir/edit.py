@@ -101,6 +101,8 @@ def copy_blocks(function: Function, blocks: list[Block], prefix: str = "") -> di
 
 def substitute(instructions: list[Instruction], values: Mapping[Value, Value]) -> None:
     """Replace each use of a key of `values`."""
+    if not values:
+        return
     for instruction in instructions:
         instruction.operands = [values.get(operand, operand) for operand in instruction.operands]
 

@@ -26,7 +26,7 @@ class Loop:
     members: set[Block]  # its blocks, with those of the loops inside it
     parent: Loop | None = None  # the loop that it lies directly in
     entries: list[Edge] = field(default_factory=list)  # the edges into it
-    exits: list[Edge] = field(default_factory=list)  # the edges out of it
+    exits: list[Edge] = field(default_factory=list)  # the edges out of
 
     @property
     def natural(self) -> bool:

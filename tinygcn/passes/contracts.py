@@ -46,7 +46,6 @@ CONTRACTS = {
     "cheap_multiplies": Contract(("address_spaces", "ssa")),
     "reuse_loads": Contract(("lower_pointers", "ssa")),
     "hoist_accesses": Contract(("lower_pointers", "ssa")),
-    "strength_reduce": Contract(("lower_pointers", "ssa")),
     "private_to_lds": Contract(("lower_lds", "lower_pointers", "ssa"), takes_program=True),
     "divergence": Contract(("address_spaces", "loop_form"), undoes=ANALYSES),
     "flow_blocks": Contract(("address_spaces", "unify_exits", "loop_form"), undoes=ANALYSES),

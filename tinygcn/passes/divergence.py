@@ -164,11 +164,15 @@ def spread_labels(edges: list[Edge], loop: Loop | None, loops: Loops) -> tuple[l
         source, target = edge
         send(edge, source, target)
 
+    # In `loops.order` only back edges go backward. So when the walk comes to a block, all the
+    # labels that will reach it have done so.
     joins = []
-    while arriving:
-        # In the order of `loops.position` only back edges go backward. So all that leads to the
-        # earliest block has been visited, and no more labels will reach it.
-        block = min(arriving, key=lambda block: loops.position[block])
+    first_source, _ = edges[0]
+    for block in loops.order[loops.position[first_source] :]:
+        if not arriving:
+            break
+        if block not in arriving:
+            continue
         labels = arriving.pop(block)
         if len(labels) > 1:
             joins.append(block)

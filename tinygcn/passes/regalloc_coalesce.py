@@ -9,7 +9,7 @@ nothing is merged. Most copies come from phis, and nearly all go.
 """
 
 from tinygcn.gcn.flow import live_out, loop_depths
-from tinygcn.gcn.machine import MachineKernel, Register, parts_of
+from tinygcn.gcn.machine import MachineInstruction, MachineKernel, Register, parts_of
 from tinygcn.gcn.registers import copy_sides, find_tuples, renumber
 
 Copy = tuple[Register, Register]  # its result and its source
@@ -57,24 +57,34 @@ def build_interference(kernel: MachineKernel, file: str, copies: list[Copy]) -> 
     for block, live_at_end in live_out(kernel, file).items():
         live = {part for part in live_at_end if part in neighbours}
         for instruction in reversed(block.instructions):
-            written = [part for part in parts_of(instruction.writes) if part in neighbours]
-            read = [part for part in parts_of(instruction.reads) if part in neighbours]
-
-            copied_from = {}
-            sides = copy_sides(instruction, file)
-            if sides:
-                result, source = sides
-                copied_from = dict(zip(result.parts(), source.parts()))
-
-            live.update(written)  # the results of one instruction interfere with each other
-            for part in written:
-                for other in live - {part, copied_from.get(part)}:
-                    neighbours[part].add(other)
-                    neighbours[other].add(part)
-
-            live.difference_update(written)
-            live.update(read)
+            written = neighbours.keys() & parts_of(instruction.writes, file)
+            if written:
+                add_edges(instruction, written, live | written, neighbours)
+                live -= written
+            live |= neighbours.keys() & parts_of(instruction.reads, file)
     return neighbours
+
+
+def add_edges(
+    instruction: MachineInstruction,
+    written: set[Register],
+    live_after: set[Register],
+    neighbours: Interference,
+) -> None:
+    for part in written:
+        others = live_after - {part, copied_from(instruction, part)}
+        neighbours[part] |= others
+        for other in others:
+            neighbours[other].add(part)
+
+
+def copied_from(instruction: MachineInstruction, part: Register) -> Register | None:
+    """If the instruction is a copy: the 32-bit register that it copies to `part`."""
+    sides = copy_sides(instruction, part.file)
+    if not sides:
+        return None
+    result, source = sides
+    return source.part(part.first - result.first)
 
 
 def current(register: Register, merged: Merged) -> Register:
@@ -108,6 +118,6 @@ def try_to_merge(
 
     for old, new in pairs:
         merged[old] = new
+        neighbours[new] |= neighbours[old]
         for other in neighbours[old]:
-            neighbours[new].add(other)
             neighbours[other].add(new)

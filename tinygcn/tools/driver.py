@@ -1,7 +1,9 @@
 """Runs passes for the tools: checks their order, times them, and keeps the program's history."""
 
+import gc
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from tinygcn.ir.plan import Plan
@@ -24,13 +26,26 @@ def drive(program: Program, passes: list[Pass]) -> Iterator[tuple[str, float]]:
         code_before = None if is_stock else code_of(program)
 
         start = time.perf_counter()
-        next(running)
+        with collector_paused():
+            next(running)
         seconds = time.perf_counter() - start
 
         # Someone's own pass that leaves the IR's code alone undoes nothing, and leaves no trace.
         if is_stock or code_of(program) != code_before:
             record(program, name)
         yield label, seconds
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """On a large kernel, Python's cycle collector takes a fifth of the time and frees little."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def code_of(program: Program) -> list[str]:

@@ -7,20 +7,39 @@ other instruction is a bundle by itself. Between bundles, SCC and vcc then hold 
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from tinygcn.gcn.machine import VCC, MachineInstruction, MachineKernel, Register, parts_of
 from tinygcn.gcn.opcodes import COUNTERS, OPCODES
 
 SCC_BRANCHES = ("branch_scc", "s_cbranch_scc0", "s_cbranch_scc1")
 ALU = ("salu", "vop1", "vop2", "vopc", "vop3")
-VCC_PARTS = VCC.parts()
 
 
 @dataclass(eq=False)
 class Bundle:
     instructions: list[MachineInstruction]
-    reads: list[Register]  # of 32 bits each, and not vcc
-    writes: list[Register]
+
+    @property
+    def last(self) -> MachineInstruction:
+        """If a bundle accesses memory, this is the instruction that does."""
+        return self.instructions[-1]
+
+    @cached_property
+    def writes(self) -> list[Register]:
+        """32-bit registers, without vcc."""
+        written = []
+        for instruction in self.instructions:
+            written += [register for register in instruction.writes if register != VCC]
+        return parts_of(written)
+
+    @cached_property
+    def reads(self) -> list[Register]:
+        """Likewise."""
+        read = []
+        for instruction in self.instructions:
+            read += [register for register in instruction.reads if register != VCC]
+        return parts_of(read)
 
     def __repr__(self) -> str:
         return f"<{' | '.join(map(repr, self.instructions))}>"
@@ -36,29 +55,19 @@ def bundles_of(instructions: list[MachineInstruction]) -> list[Bundle]:
         opcode = OPCODES[instruction.op]
         if opcode.scc:
             wants_scc = False
-        if VCC in instruction.writes:
+        if wants_vcc and VCC in instruction.writes:
             wants_vcc = False
         if opcode.reads_scc or instruction.op in SCC_BRANCHES:
             wants_scc = True
-        if VCC in instruction.reads:
+        if VCC in instruction.sources:
             wants_vcc = True
 
         if not wants_scc and not wants_vcc:
-            bundles.append(make_bundle(run))
+            bundles.append(Bundle(run))
             run = []
     if run:
-        bundles.append(make_bundle(run))
+        bundles.append(Bundle(run))
     return bundles[::-1]
-
-
-def make_bundle(instructions: list[MachineInstruction]) -> Bundle:
-    bundle = Bundle(instructions, [], [])
-    for instruction in instructions:
-        for part in parts_of(instruction.reads):
-            if part not in VCC_PARTS and part not in bundle.writes:
-                bundle.reads.append(part)
-        bundle.writes += [part for part in parts_of(instruction.writes) if part not in VCC_PARTS]
-    return bundle
 
 
 def instructions_of(bundles: list[Bundle]) -> list[MachineInstruction]:

@@ -16,13 +16,14 @@ Expects: machine IR from isel. Leaves: the same.
 In LLVM: the patterns in VOP3Instructions.td, which are matched during selection.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 from tinygcn.gcn.encoding import encoding_fault
-from tinygcn.gcn.machine import MachineInstruction, MachineKernel, Operand, Register
+from tinygcn.gcn.machine import MachineBlock, MachineInstruction, MachineKernel, Operand, Register
 from tinygcn.gcn.opcodes import OPCODES, exists
 from tinygcn.numeric import WORD
-from tinygcn.passes.optional.bundles import bundles_of, count_reads, count_writes, remove_dead_code
+from tinygcn.passes.optional.bundles import bundles_of, count_reads
 
 
 class Pattern(NamedTuple):
@@ -65,29 +66,33 @@ class Field(NamedTuple):
     is_signed: bool
 
 
-Writers = dict[Operand, MachineInstruction]
+Writers = dict[Operand, MachineInstruction]  # of the registers that have just one reader
 
 
 def combine(kernel: MachineKernel) -> None:
-    reads, writes = count_reads(kernel), count_writes(kernel)
-
-    def is_stable(register: Register) -> bool:
-        """Does it keep its value? Then it can as well be read a little later."""
-        return register.virtual == (writes[register] == 1)
-
-    changed = False
+    reads = count_reads(kernel)
     for block in kernel.blocks:
-        writers: Writers = {}  # of the values that have one reader
-        for bundle in bundles_of(block.instructions):
-            if len(bundle.instructions) > 1 or len(bundle.writes) != 1:
-                continue
-            [instruction], [result] = bundle.instructions, bundle.writes
+        combine_in(block, reads, kernel)
+
+
+def combine_in(block: MachineBlock, reads: Counter[Register], kernel: MachineKernel) -> None:
+    """Only copies write a register twice, so an inner instruction's sources can be read later."""
+    writers: Writers = {}
+    absorbed: set[MachineInstruction] = set()
+    for bundle in bundles_of(block.instructions):
+        instruction, *glued = bundle.instructions
+        if glued or instruction.form not in ("salu", "vop2"):
+            continue
+        inner = [source for source in instruction.sources if source in writers]
+        if inner:
             shift_first(instruction, writers)
-            changed |= extract_field(instruction, writers) or fuse(instruction, writers, kernel)
-            if reads[result] == 1 and all(is_stable(each) for each in [result, *bundle.reads]):
-                writers[result] = instruction
-    if changed:
-        remove_dead_code(kernel)
+            if extract_field(instruction, writers) or fuse(instruction, writers, kernel):
+                absorbed.update(writers[each] for each in inner if each not in instruction.sources)
+
+        result = instruction.operands[0]
+        if isinstance(result, Register) and result.virtual and reads[result] == 1:
+            writers[result] = instruction
+    block.instructions = [each for each in block.instructions if each not in absorbed]
 
 
 def sources_of(instruction: MachineInstruction) -> list[Operand]:

@@ -25,19 +25,19 @@ from typing import NamedTuple
 
 from tinygcn import graph
 from tinygcn.gcn.machine import EXEC, MachineBlock, MachineKernel, Register
-from tinygcn.gcn.registers import find_tuples, rename_operands, renumber
+from tinygcn.gcn.registers import rename_operands
 from tinygcn.passes.optional.bundles import (
     Bundle,
     bundles_of,
     count_writes,
     instructions_of,
-    make_bundle,
     only_computes,
 )
 
 MAX_DISTANCE = 100  # bundles; a value that is reused from further back holds its register too long
 MAX_HOISTED = 8  # from one loop
 MOVES = ("s_mov_b32", "v_mov_b32")
+EXEC_PARTS = EXEC.parts()
 Key = tuple[object, ...]  # what a bundle computes
 
 
@@ -50,7 +50,7 @@ class Computed(NamedTuple):
 @dataclass(repr=False)
 class Values:
     writes: Counter[Register]
-    tuples: dict[Register, Register]
+    sizes: dict[Register, int]  # of the tuple that each is a part of, if it is of one
     nest: graph.Search[MachineBlock]
     computed: dict[Key, Computed] = field(default_factory=dict)
     home: dict[Register, MachineBlock] = field(default_factory=dict)  # where each is written
@@ -61,21 +61,31 @@ class Values:
 def machine_cse(kernel: MachineKernel) -> None:
     parent = {block: block.plan.parent or block for block in kernel.blocks}
     nest = graph.depth_first(graph.children(parent))
-    tuples = find_tuples(kernel, "s") | find_tuples(kernel, "v")
-    values = Values(count_writes(kernel), tuples, nest)
+    values = Values(count_writes(kernel), tuple_sizes(kernel), nest)
     header_of = innermost_headers(kernel)
 
     number = 0
     for block in kernel.blocks:
-        for instruction in block.instructions:
-            rename_operands(instruction, values.renamed)
         kept = []
         for bundle in bundles_of(block.instructions):
             number += 1
-            if not share(bundle, block, number, header_of.get(block), values):
+            for instruction in bundle.instructions:
+                rename_operands(instruction, values.renamed)
+            values.home.update(dict.fromkeys(bundle.writes, block))
+            header = header_of.get(block)
+            is_gone = is_shareable(bundle, values) and share(bundle, block, number, header, values)
+            if not is_gone:
                 kept.append(bundle)
         block.instructions = instructions_of(kept)
-    renumber(kernel, values.renamed)
+
+
+def tuple_sizes(kernel: MachineKernel) -> dict[Register, int]:
+    sizes: dict[Register, int] = {}
+    for instruction in kernel.instructions():
+        for register in instruction.registers:
+            if register.size > 1 and register.virtual:
+                sizes.update(dict.fromkeys(register.parts(), register.size))
+    return sizes
 
 
 def innermost_headers(kernel: MachineKernel) -> dict[MachineBlock, MachineBlock]:
@@ -93,14 +103,6 @@ def share(
     bundle: Bundle, block: MachineBlock, number: int, header: MachineBlock | None, values: Values
 ) -> bool:
     """Return whether the bundle is no longer needed where it stands."""
-    if any(part in values.renamed for part in bundle.reads):
-        for instruction in bundle.instructions:
-            rename_operands(instruction, values.renamed)
-        bundle = make_bundle(bundle.instructions)
-    values.home.update(dict.fromkeys(bundle.writes, block))
-    if not is_shareable(bundle, values):
-        return False
-
     key = key_of(bundle)
     earlier = values.computed.get(key)
     is_near = earlier and number - earlier.number <= MAX_DISTANCE
@@ -123,14 +125,11 @@ def is_shareable(bundle: Bundle, values: Values) -> bool:
     """Does it always compute the same from registers that never change, into whole new ones?"""
     if not only_computes(bundle):
         return False
-    for part in bundle.reads:
-        if part in EXEC.parts() or values.writes[part] != int(part.virtual):
+    for part in bundle.reads + bundle.writes:
+        times_written = 1 if part.virtual else 0
+        if values.writes[part] != times_written or part in EXEC_PARTS:
             return False
-    for part in bundle.writes:
-        is_whole = all(each in bundle.writes for each in values.tuples[part].parts())
-        if values.writes[part] > 1 or not is_whole:
-            return False
-    return True
+    return all(values.sizes.get(part, 1) <= len(bundle.writes) for part in bundle.writes)
 
 
 def key_of(bundle: Bundle) -> Key:

@@ -29,7 +29,8 @@ In LLVM: the machine scheduler, with GCNMaxOccupancySchedStrategy. It works from
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from tinygcn.gcn.machine import M0, MachineKernel, Register, reads_m0
+from tinygcn.gcn.flow import live_out
+from tinygcn.gcn.machine import M0, MachineInstruction, MachineKernel, Register, reads_m0
 from tinygcn.gcn.opcodes import LATENCY, OPCODES, UNITS
 from tinygcn.passes.optional.bundles import Bundle, conflict, instructions_of, is_access
 from tinygcn.passes.optional.schedule_regions import (
@@ -52,25 +53,27 @@ class Dependences:
 
 
 def schedule(kernel: MachineKernel) -> None:
-    regions = find_regions(kernel)
-    budget = find_budget(kernel, [region for each in regions.values() for region in each])
-
+    sgprs, vgprs = live_out(kernel, "s"), live_out(kernel, "v")
     for block in kernel.blocks:
+        if not any(latency(instruction) for instruction in block.instructions):
+            continue  # there is nothing to hide
         order = []
-        for region in regions[block]:
-            has_load = any(latency(bundle) for bundle in region.bundles)
-            order += best_order(region, budget, kernel) if has_load else region.bundles
+        for region in find_regions(block, sgprs[block] | vgprs[block]):
+            order += best_order(region, kernel)
         block.instructions = instructions_of(order)
 
 
-def latency(bundle: Bundle) -> int:
+def latency(instruction: MachineInstruction) -> int:
     """The cycles between its issue and its result."""
-    last = bundle.instructions[-1]
-    return LATENCY[UNITS[last.form]] if last.form in UNITS and last.writes else 0
+    unit = UNITS.get(instruction.form)
+    return LATENCY[unit] if unit and instruction.writes else 0
 
 
-def best_order(region: Region, budget: Budget, kernel: MachineKernel) -> list[Bundle]:
+def best_order(region: Region, kernel: MachineKernel) -> list[Bundle]:
     """The loads that we start may leave too few registers for their users. Then start fewer."""
+    if not any(latency(bundle.last) for bundle in region.bundles):
+        return region.bundles
+    budget = find_budget(region, kernel)
     for margin in range(0, 4 * STEP_BACK, STEP_BACK):
         limit = {file: budget[file] - margin for file in budget}
         order = list_schedule(region, limit, kernel)
@@ -107,7 +110,7 @@ def list_schedule(region: Region, limit: Budget, kernel: MachineKernel) -> list[
         clock = max(clock, operands_at[chosen])
         clock += sum(OPCODES[instruction.op].cycles for instruction in chosen.instructions)
         for reader in dependences.readers[chosen]:
-            operands_at[reader] = max(operands_at[reader], clock + latency(chosen))
+            operands_at[reader] = max(operands_at[reader], clock + latency(chosen.last))
         for follower in dependences.followers[chosen]:
             dependences.unmet[follower] -= 1
             if not dependences.unmet[follower]:
@@ -133,9 +136,8 @@ def find_dependences(bundles: list[Bundle], kernel: MachineKernel) -> Dependence
             earlier += reads_since.pop(register, [])
             if register in last_write:
                 earlier.append(last_write[register])
-        last = bundle.instructions[-1]
-        if is_access(last):
-            earlier += [other for other in accesses if conflict(other.instructions[-1], last)]
+        if is_access(bundle.last):
+            earlier += [other for other in accesses if conflict(other.last, bundle.last)]
             accesses.append(bundle)
 
         for other in dict.fromkeys(earlier):
@@ -152,10 +154,10 @@ def find_dependences(bundles: list[Bundle], kernel: MachineKernel) -> Dependence
 def find_urgency(bundles: list[Bundle], dependences: Dependences) -> dict[Bundle, int]:
     urgency: dict[Bundle, int] = {}
     for bundle in reversed(bundles):
-        longest = latency(bundle)
+        longest = latency(bundle.last)
         for follower in dependences.followers[bundle]:
             longest = max(longest, urgency[follower])
         for reader in dependences.readers[bundle]:
-            longest = max(longest, latency(bundle) + urgency[reader])
+            longest = max(longest, latency(bundle.last) + urgency[reader])
         urgency[bundle] = longest
     return urgency

@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from tinygcn.gcn.flow import live_out
 from tinygcn.gcn.machine import EXEC, M0, VCC, MachineBlock, MachineKernel, Register
 from tinygcn.gcn.target import resident_groups
 from tinygcn.passes.optional.bundles import Bundle, bundles_of, is_access
@@ -31,19 +30,18 @@ class Region:
         return f"region of {len(self.bundles)} bundles"
 
 
-def find_regions(kernel: MachineKernel) -> dict[MachineBlock, list[Region]]:
-    """Each block's regions, in order. A fence is a region by itself."""
-    sgprs, vgprs = live_out(kernel, "s"), live_out(kernel, "v")
-    regions: dict[MachineBlock, list[Region]] = {}
-    for block in kernel.blocks:
-        regions[block] = []
-        live = sgprs[block] | vgprs[block]
-        for stretch in reversed(cut_at_fences(bundles_of(block.instructions))):
-            after, live = live, set(live)
-            for bundle in reversed(stretch):
-                live.difference_update(bundle.writes)
-                live.update(bundle.reads)
-            regions[block].insert(0, Region(stretch, live, after))
+def find_regions(block: MachineBlock, live_at_end: set[Register]) -> list[Region]:
+    """A block's regions, in order. A fence is a region by itself."""
+    stretches = cut_at_fences(bundles_of(block.instructions))
+    regions: list[Region] = []
+    live_out = live_at_end
+    for stretch in reversed(stretches):
+        live_in = set(live_out)
+        for bundle in reversed(stretch):
+            live_in.difference_update(bundle.writes)
+            live_in.update(bundle.reads)
+        regions.insert(0, Region(stretch, live_in, live_out))
+        live_out = live_in
     return regions
 
 
@@ -117,12 +115,9 @@ def peak_pressure(order: list[Bundle], region: Region) -> Counter[str]:
     return peak
 
 
-def find_budget(kernel: MachineKernel, regions: list[Region]) -> Budget:
-    """The most pressure that lets as many groups be resident as the kernel's present peak does."""
-    peak = Counter[str]()
-    for region in regions:
-        peak |= peak_pressure(region.bundles, region)  # keeps the larger of each count
-
+def find_budget(region: Region, kernel: MachineKernel) -> Budget:
+    """The most pressure that lets as many groups be resident as the region's present order does."""
+    peak = peak_pressure(region.bundles, region)
     limits = {"v": kernel.max_vgprs, "s": kernel.max_sgprs - VCC.size}
     lds_bytes = kernel.descriptor["group_segment_fixed_size"]
 

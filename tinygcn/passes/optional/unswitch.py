@@ -44,6 +44,8 @@ MAX_SIZE = 80  # instructions, of one loop
 
 def unswitch(kernel: Function) -> None:
     loops = find_loops(kernel)
+    if not loops.all:
+        return
     unsafe = maybe_undef(kernel)
     room = room_to_grow(kernel)
     chosen: dict[Loop, Value] = {}

@@ -1,0 +1,14 @@
+"""`python -m tests.benchmark [code] [skip] [flow] [speed]`, or with no word all four."""
+
+import sys
+
+from tests.benchmark.cycles import code, flow, skip
+from tests.benchmark.speed import speed
+
+PARTS = {"code": code, "skip": skip, "flow": flow, "speed": speed}
+
+chosen = sys.argv[1:] or list(PARTS)
+if not set(chosen) <= PARTS.keys():
+    sys.exit(__doc__)
+for name in chosen:
+    PARTS[name]()

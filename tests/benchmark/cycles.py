@@ -1,0 +1,90 @@
+"""How good the code is: against LLVM, without each optional pass, and with Flow blocks."""
+
+from statistics import geometric_mean
+
+from tests.benchmark.measure import kernel_sets, llvms, ours
+from tests.support import TARGETS
+from tinygcn.pipeline import PIPELINE
+from tinygcn.tools.catalog import is_needed, names_of
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |")
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def mean_ratio(pairs, figure):
+    return geometric_mean(getattr(a, figure) / getattr(b, figure) for a, b in pairs)
+
+
+def worst_ratio(pairs):
+    return max(max(a.alone / b.alone, a.full / b.full) for a, b in pairs)
+
+
+def control_ratio(pairs):
+    return sum(a.control for a, _ in pairs) / sum(b.control for _, b in pairs)
+
+
+def against_llvm(kernels, target):
+    """Our figures and LLVM's, for each kernel."""
+    return [(ours(text, target), llvms(text, target)) for text in kernels.values()]
+
+
+def code():
+    for title, kernels in kernel_sets().items():
+        columns = [against_llvm(kernels, target) for target in TARGETS]
+
+        heading(
+            f"{title}: ours / LLVM's", *(f"{t} {f}" for t in TARGETS for f in ("alone", "full"))
+        )
+        for name, *pairs in zip(kernels, *columns):
+            cells = []
+            for a, b in pairs:
+                cells.append(f"{a.alone:.0f} / {b.alone:.0f} = {a.alone / b.alone:.2f}")
+                cells.append(f"{a.full:.1f} / {b.full:.1f} = {a.full / b.full:.2f}")
+            row(name, *cells)
+
+        heading(f"{title}: ours / LLVM's", *TARGETS)
+        row("cycles alone", *(f"{mean_ratio(pairs, 'alone'):.2f}" for pairs in columns))
+        row("cycles when full", *(f"{mean_ratio(pairs, 'full'):.2f}" for pairs in columns))
+        row("worst kernel, either figure", *(f"{worst_ratio(pairs):.2f}" for pairs in columns))
+        row("instructions", *(f"{mean_ratio(pairs, 'instructions'):.2f}" for pairs in columns))
+        row("control instructions, summed", *(f"{control_ratio(pairs):.2f}" for pairs in columns))
+
+
+def against_default(**settings):
+    """Our figures with these settings and without, for both sets of kernels on both targets."""
+    pairs = []
+    for kernels in kernel_sets().values():
+        for text in kernels.values():
+            pairs += [(ours(text, target, **settings), ours(text, target)) for target in TARGETS]
+    return pairs
+
+
+def cost_row(title, pairs):
+    alone, full = mean_ratio(pairs, "alone"), mean_ratio(pairs, "full")
+    row(title, f"{alone - 1:+.1%}", f"{full - 1:+.1%}", f"{worst_ratio(pairs) - 1:+.0%}")
+
+
+def skip():
+    heading("without", "alone", "full", "worst kernel")
+    for name in dict.fromkeys(names_of(PIPELINE)):
+        if not is_needed(name):
+            cost_row(name, against_default(skip=[name]))
+    cost_row("all (-O0)", against_default(optimize=False))
+
+
+def flow():
+    heading("with Flow blocks / without", "alone", "full", "worst kernel", "control instructions")
+    for title, kernels in kernel_sets().items():
+        pairs = []
+        for text in kernels.values():
+            for target in TARGETS:
+                pairs.append((ours(text, target, with_passes=["flow_blocks"]), ours(text, target)))
+        means = [mean_ratio(pairs, "alone"), mean_ratio(pairs, "full")]
+        row(title, *(f"{x:.2f}" for x in [*means, worst_ratio(pairs), control_ratio(pairs)]))
