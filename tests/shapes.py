@@ -27,19 +27,30 @@ def block_chain(blocks):
     return kernel(f"x = add x, i\nbr b{k}\nb{k}:" for k in range(blocks))
 
 
-def nested_ifs(size):
-    depths = range(size // 6)
-    down = [f"x = add x, n\nc = ne x, {k}\nbr c, in{k}, out{k}\nin{k}:" for k in depths]
-    return kernel(
-        [*down, *(f"store out[i], x\nx = xor x, {k}\nbr out{k}\nout{k}:" for k in depths[::-1])]
-    )
+def nests(size, deepest):
+    """Numbers for the levels of each nest. Where one would be too deep, several follow in a row."""
+    levels = range(size // 6)
+    return [levels[start : start + deepest] for start in range(0, len(levels), deepest)]
 
 
-def nested_loops(size):
-    depths = range(size // 6)
-    down = [f"k{k} = x\nbr loop{k}\nloop{k}:\nx = add x, 1" for k in depths]
-    up = [f"k{k} = add k{k}, n\nc = lt k{k}, 0\nbr c, loop{k}, out{k}\nout{k}:" for k in depths]
-    return kernel([*down, *up[::-1]])
+def nested_ifs(size, deepest=50):
+    body = []
+    for levels in nests(size, deepest):
+        for k in levels:
+            body += ["x = add x, n", f"c = ne x, {k}", f"br c, in{k}, out{k}", f"in{k}:"]
+        for k in reversed(levels):
+            body += ["store out[i], x", f"x = xor x, {k}", f"br out{k}", f"out{k}:"]
+    return kernel(body)
+
+
+def nested_loops(size, deepest=50):
+    body = []
+    for levels in nests(size, deepest):
+        for k in levels:
+            body += [f"k{k} = x", f"br loop{k}", f"loop{k}:", "x = add x, 1"]
+        for k in reversed(levels):
+            body += [f"k{k} = add k{k}, n", f"c = lt k{k}, 0", f"br c, loop{k}, out{k}", f"out{k}:"]
+    return kernel(body)
 
 
 def many_live_values(size):

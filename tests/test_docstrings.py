@@ -59,12 +59,19 @@ def shown(program, whole_file):
     return "\n".join(line for line in lines if line.strip())
 
 
+def output_of(name, before, docstring):
+    history, passes = needed_before(name), [name]
+    if "isel and then this pass" in docstring:  # it needs what isel knows, and no listing shows
+        history, passes = needed_before("isel"), ["isel", name]
+    program = tinygcn.transform(as_stage(before, docstring, history), passes=passes)
+    return shown(program, whole_file="kernel " in before)
+
+
 @pytest.mark.parametrize("name", STOCK)
 def test_the_example_is_true(name):
     docstring = docstring_of(name)
     before, after = example_in(docstring)
-    stage = as_stage(before, docstring, needed_before(name))
-    output = shown(tinygcn.transform(stage, passes=[name]), whole_file="kernel " in before)
+    output = output_of(name, before, docstring)
 
     pattern = re.escape(after).replace(re.escape("..."), ".*")
     assert re.fullmatch(pattern, output, re.S), output

@@ -12,7 +12,9 @@ from tests.support import error_of, outcome
 
 
 @pytest.mark.parametrize(
-    "text", [shapes.block_chain(200), shapes.nested_ifs(720)], ids=["200 blocks", "120 deep"]
+    "text",
+    [shapes.block_chain(200), shapes.nested_ifs(720, deepest=120)],
+    ids=["200 blocks", "120 deep"],
 )
 @pytest.mark.parametrize("optimize", [False, True])
 def test_a_graph_may_be_deeper_than_pythons_stack(text, optimize):

@@ -18,6 +18,7 @@ from tinygcn.ir.program import Program
 from tinygcn.pipeline import PIPELINE
 from tinygcn.tools.catalog import FRONT
 from tinygcn.tools.driver import drive
+from tinygcn.tools.linking import linkable_assembly
 from tinygcn.tools.settings import Settings, check_request, prepare, run_options
 from tinygcn.tools.stages import read
 
@@ -49,7 +50,7 @@ def transform(text: str, **settings: Any) -> Program:
 def compile(text: str, **settings: Any) -> str:
     """The assembly, or the printed stage if the passes stop short of it."""
     program = transform(text, **settings)
-    return program.assembly or str(program)
+    return linkable_assembly(program) if program.assembly else str(program)
 
 
 def interpret(text: str, target: str | None = None, max_steps: int | None = None) -> list[Result]:

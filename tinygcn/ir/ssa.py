@@ -10,9 +10,9 @@ from typing import NamedTuple
 from tinygcn import graph
 from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Value, Variable
 from tinygcn.ir.edit import copy, remove_unreachable
+from tinygcn.ir.loops import Graph
 
 Phis = dict[Block, dict[Variable, Instruction]]  # a block's new phis, by the variable each is for
-Live = dict[Block, set[Variable]]
 
 
 class Assignment(NamedTuple):
@@ -20,6 +20,10 @@ class Assignment(NamedTuple):
 
     value: Value
     line: int
+
+
+# For each variable, its assignments on the way down the dominator tree. The last one holds.
+Stacks = dict[Variable, list[Assignment]]
 
 
 def leave_ssa(function: Function) -> None:
@@ -36,7 +40,7 @@ def leave_ssa(function: Function) -> None:
             phi.labels = []
 
 
-def build_ssa(function: Function, exits: dict[Block, list[Block]] | None = None) -> None:
+def build_ssa(function: Function, exits: Graph | None = None) -> None:
     """Give each assignment its own variable, add phis, and drop copies (Cytron and others).
 
     A value assigned in a block also gets a phi in that block's `exits`, if it is live there.
@@ -51,85 +55,95 @@ def build_ssa(function: Function, exits: dict[Block, list[Block]] | None = None)
         for block, targets in exits.items():
             frontier[block] += targets
 
-    live_in = live_variables(function)
-    phis = place_phis(function, frontier, live_in)
-    rename(function, dominator, phis, live_in)
+    phis = place_phis(function, frontier)
+    rename(function, dominator, phis)
 
 
-def live_variables(function: Function) -> Live:
-    uses = {}
-    for block in function.blocks:
-        uses[block] = block_uses = graph.Uses[Variable](set(), set())
-        for instruction in block.instructions:
-            results = [instruction.result] if instruction.result else []
-            block_uses.add(instruction.variables, results)
-    live_in, _ = graph.liveness(function.graph(), uses)
-    return live_in
-
-
-def place_phis(function: Function, frontier: dict[Block, list[Block]], live_in: Live) -> Phis:
+def place_phis(function: Function, frontier: Graph) -> Phis:
     """Add an empty phi wherever two assignments of a live variable can meet."""
-    assigned_in: dict[Variable, list[Block]] = defaultdict(list)
-    last_line = {}
+    assigned_in: dict[Variable, dict[Block, int]] = defaultdict(dict)  # with the line
+    read_in: dict[Variable, list[Block]] = defaultdict(list)  # before any assignment there
     for block in function.blocks:
         for instruction in block.instructions:
+            for variable in instruction.variables:
+                if block not in assigned_in[variable]:
+                    read_in[variable].append(block)
             if instruction.result:
-                assigned_in[instruction.result].append(block)
-                last_line[instruction.result] = instruction.line
+                assigned_in[instruction.result][block] = instruction.line
 
+    sources = graph.predecessors(function.graph())
     phis: Phis = {block: {} for block in function.blocks}
-    for variable, work in assigned_in.items():
+    for variable, homes in assigned_in.items():
+        work = [block for block in homes if frontier[block]]
+        if not work or not read_in[variable]:
+            continue
+        live_in = blocks_where_live(read_in[variable], homes, sources)
+        line = homes[work[-1]]
+
         while work:
             for join in frontier[work.pop()]:
-                if variable in live_in[join] and variable not in phis[join]:
-                    phis[join][variable] = Instruction("phi", variable, line=last_line[variable])
+                if join in live_in and variable not in phis[join]:
+                    phis[join][variable] = Instruction("phi", variable, line=line)
                     work.append(join)  # a phi is an assignment too
     return phis
 
 
-def rename(function: Function, dominator: dict[Block, Block], phis: Phis, live_in: Live) -> None:
-    """Walk the dominator tree. Unless it has a phi, a variable holds what it held in the parent."""
-    entry = function.blocks[0]
-    at_end = {entry: {each: Assignment(each, function.line) for each in function.parameters}}
+def blocks_where_live(readers: list[Block], homes: dict[Block, int], sources: Graph) -> set[Block]:
+    """Where one variable is live at the top: walk back from its reads to its assignments."""
+
+    def not_assigning(block: Block) -> list[Block]:
+        return [source for source in sources[block] if source not in homes]
+
+    return set(graph.reachable(readers, not_assigning))
+
+
+def rename(function: Function, dominator: dict[Block, Block], phis: Phis) -> None:
+    """Walk the dominator tree. On leaving a block's subtree, take back its assignments."""
+    stacks: Stacks = defaultdict(list)
+    for parameter in function.parameters:
+        stacks[parameter].append(Assignment(parameter, function.line))
     taken = {parameter.name for parameter in function.parameters}
 
+    path: list[Block] = []  # from the entry down to the current block
+    assigned: dict[Block, list[Variable]] = {}
     for block in graph.preorder(dominator):
-        above = at_end[dominator[block]]
-        current = {each: above[each] for each in live_in[block] if each in above}
+        while path and path[-1] is not dominator[block]:
+            for variable in assigned[path.pop()]:
+                stacks[variable].pop()
+        path.append(block)
+
         block.instructions[:0] = phis[block].values()
-        rename_block(function, block, current, taken)
-        at_end[block] = current
+        assigned[block] = [each.result for each in block.instructions if each.result]
+        rename_block(function, block, stacks, taken)
 
         for successor in block.successors:
             for variable, phi in phis[successor].items():
-                value, line = current.get(variable, Assignment(UNDEF, phi.line))
+                value, line = stacks[variable][-1] if stacks[variable] else (UNDEF, phi.line)
                 phi.add_incoming(value, block, line)
 
 
-def rename_block(
-    function: Function, block: Block, current: dict[Variable, Assignment], taken: set[str]
-) -> None:
-    """Bring `current` from the top of the block to its end. `taken` holds the names given out."""
+def rename_block(function: Function, block: Block, stacks: Stacks, taken: set[str]) -> None:
+    """`taken` holds the names that have been given out."""
     kept = []
     for instruction in block.instructions:
         if instruction.op != "phi":
-            instruction.operands = [value_of(each, current) for each in instruction.operands]
+            instruction.operands = [value_of(each, stacks) for each in instruction.operands]
 
         variable = instruction.result
         if variable and instruction.op == "copy":
-            current[variable] = Assignment(instruction.operands[0], instruction.line)
+            stacks[variable].append(Assignment(instruction.operands[0], instruction.line))
             continue
 
         if variable:
             name = function.fresh(variable.name) if variable.name in taken else variable.name
             taken.add(name)
             instruction.result = Variable(name, variable.type)
-            current[variable] = Assignment(instruction.result, instruction.line)
+            stacks[variable].append(Assignment(instruction.result, instruction.line))
         kept.append(instruction)
     block.instructions = kept
 
 
-def value_of(operand: Value, current: dict[Variable, Assignment]) -> Value:
+def value_of(operand: Value, stacks: Stacks) -> Value:
     if not isinstance(operand, Variable):
         return operand
-    return current[operand].value if operand in current else UNDEF
+    return stacks[operand][-1].value if stacks[operand] else UNDEF

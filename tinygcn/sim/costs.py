@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 
 from tinygcn.gcn.hazard_rules import wait_states
 from tinygcn.gcn.machine import MachineInstruction
-from tinygcn.gcn.opcodes import OPCODES
+from tinygcn.gcn.opcodes import OPCODES, UNITS
 from tinygcn.gcn.tables.row import same
 from tinygcn.gcn.target import WAVE_SIZE, waves_in
 from tinygcn.sim.state import Step, Wave
@@ -27,7 +27,7 @@ TAKEN_BRANCH = 20
 LINE_BYTES = 64
 BANKS = 32
 
-# The port and the unit of each form. Waits, nops, barriers and s_endpgm need neither.
+# The port of each form. Waits, nops, barriers and s_endpgm need none.
 PORTS = {
     "vop1": "vector ALU",
     "vop2": "vector ALU",
@@ -43,14 +43,6 @@ PORTS = {
     "ds": "LDS port",
     "branch": "branch port",
 }
-UNITS = {
-    "smem": "scalar memory",
-    "ds": "LDS",
-    "flat": "vector memory",
-    "global": "vector memory",
-    "buffer": "vector memory",
-}
-LATENCY = {"scalar memory": 40, "LDS": 64, "vector memory": 320}  # after the unit is done
 
 
 @dataclass(slots=True, eq=False)

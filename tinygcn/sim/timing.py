@@ -23,10 +23,10 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from tinygcn.gcn.machine import MachineKernel
-from tinygcn.gcn.opcodes import COUNTERS
+from tinygcn.gcn.opcodes import COUNTERS, LATENCY
 from tinygcn.gcn.target import SIMDS, demands, resident_groups
 from tinygcn.numeric import round_up
-from tinygcn.sim.costs import LATENCY, PORTS, TURN, Cost, GroupRecord, WaveRecord
+from tinygcn.sim.costs import PORTS, TURN, Cost, GroupRecord, WaveRecord
 
 NEVER = 2**60
 MAX_REPLAYED = 2_000_000  # instructions in a full unit; the time of more is estimated from these

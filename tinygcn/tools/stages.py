@@ -9,6 +9,7 @@ from tinygcn.gcn.target import TARGETS
 from tinygcn.ir.parser import parse
 from tinygcn.ir.program import Program
 from tinygcn.ir.resolve import resolve
+from tinygcn.tools.driver import collector_paused
 from tinygcn.tools.ordering import check_order, facts_after, needed_before
 
 MAX_CHARACTERS = 2**24
@@ -20,10 +21,11 @@ def read(text: str, target: str | None = None) -> Program:
         raise UsageError(unknown("target", target, TARGETS))
     ir_lines, machine_lines = split_at_machine(split_lines(text))
 
-    program = parse(ir_lines, TARGETS[target or "gfx803"])
-    if target not in (None, program.target.name):
-        raise ProgramError(1, f"this stage is for {program.target.name}, not {target}")
-    resolve(program)
+    with collector_paused():
+        program = parse(ir_lines, TARGETS[target or "gfx803"])
+        if target not in (None, program.target.name):
+            raise ProgramError(1, f"this stage is for {program.target.name}, not {target}")
+        resolve(program)
 
     if program.history or machine_lines:
         read_stage(program, machine_lines)

@@ -6,14 +6,15 @@ speed. We use that if the factors' known bits allow it (bounds.py). Failing that
 
 In `kernel k(n: i32)`:
 
-    before
-    entry:
-      i = local_id
-      byte = and n, 255
-      a = mul i, byte
-      j = add i, n
-      b = mul j, 5
-      ret
+    before                 after
+    entry:                 entry:
+      i = local_id           i = local_id
+      byte = and n, 255      byte = and n, 255
+      a = mul i, byte        a = mul24 i, byte
+      j = add i, n           j = add i, n
+      b = mul j, 5           b.1 = shl j, 2
+      ret                    b = add b.1, j
+                             ret
 
 The scalar unit multiplies at full speed, so uniform products stay as they are.
 

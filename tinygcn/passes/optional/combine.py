@@ -3,12 +3,12 @@
 Every vector instruction takes a wave four cycles, however much it does. So GCN has some that do two
 things: multiply and add, or shift and mask. gfx906 has more of them than gfx803. On gfx906:
 
-    before
-    entry:
-      v_lshrrev_b32 %v0, 8, v0
-      v_and_b32 %v1, 0xff, %v0
-      v_lshlrev_b32 %v2, 2, %v1
-      v_add_u32 %v3, s6, %v2
+    before                         after
+    entry:                         entry:
+      v_lshrrev_b32 %v0, 8, v0       v_bfe_u32 %v1, v0, 8, 8
+      v_and_b32 %v1, 0xff, %v0       v_lshl_add_u32 %v3, %v1, 2, s6
+      v_lshlrev_b32 %v2, 2, %v1      ds_write_b32 v0, %v3
+      v_add_u32 %v3, s6, %v2         s_endpgm
       ds_write_b32 v0, %v3
       s_endpgm
 

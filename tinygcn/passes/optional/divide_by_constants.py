@@ -5,10 +5,11 @@ large enough (Granlund and Montgomery). The smaller x is known to be, the smalle
 
 In `kernel k(n: i32)`:
 
-    before
-    entry:
-      q = udiv n, 10
-      ret
+    before              after
+    entry:              entry:
+      q = udiv n, 10      q.1 = umulh n, -858993459
+      ret                 q = lshr q.1, 3
+                          ret
 
 Expects: SSA form. Leaves: no integer division by a constant other than zero.
 In LLVM: BuildUDIV and BuildSDIV, in TargetLowering.

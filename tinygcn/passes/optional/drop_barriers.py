@@ -3,11 +3,11 @@
 The lanes of a wave run in step, and its accesses to one memory stay in order. So it has no one to
 wait for. The real gain is that waitcnt need not then wait for its stores. For a group of 64 lanes:
 
-    before
-    entry:
-      ds_write_b32 v0, v0
-      s_barrier
-      ds_read_b32 v0, v0 offset:4
+    before                           after
+    entry:                           entry:
+      ds_write_b32 v0, v0              ds_write_b32 v0, v0
+      s_barrier                        ds_read_b32 v0, v0 offset:4
+      ds_read_b32 v0, v0 offset:4      s_endpgm
       s_endpgm
 
 This comes late, as the passes that move accesses must still see where the barriers were.

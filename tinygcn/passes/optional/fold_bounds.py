@@ -4,12 +4,12 @@ Kernels are full of guards for cases that a lane's id rules out. bounds.py finds
 
 In `kernel k(n: i32)`, whose groups have 64 lanes:
 
-    before
-    entry:
-      i = local_id
-      low = and i, 255
-      row = sdiv low, 8
-      negative = lt row, 0
+    before                           after
+    entry:                           entry:
+      i = local_id                     i = local_id
+      low = and i, 255                 row = udiv i, 8
+      row = sdiv low, 8                x = select false, 0, row
+      negative = lt row, 0             ret
       x = select negative, 0, row
       ret
 

@@ -5,13 +5,15 @@ that they are neighbours.
 
 In `kernel k(out: i32*, n: i32)`:
 
-    before
-    entry:
-      p = shl n, 2
-      q = add p, 4
-      a = load out[p bytes]
-      b = load out[q bytes]
-      ret
+    before                                     after
+    entry:                                     entry:
+      p = shl n, 2                               p = shl n, 2
+      q = add p, 4                               q = add p, 4
+      a = load out[p bytes]  !space(global)      offset = mul n, 4
+      b = load out[q bytes]  !space(global)      a = load out[offset bytes]  !space(global)
+      ret                                        offset.1 = mul n, 4
+                                                 b = load out[offset.1 + 4 bytes]  !space(global)
+                                                 ret
 
 For global and private memory the register must not be negative, although only the sum is known to
 be in bounds. So there the register holds the lowest address that the block itself accesses. LDS

@@ -5,17 +5,20 @@ a word that is also stored to becomes a variable, and is stored once, after the 
 
 In `kernel k(out: i32*, n: i32)`:
 
-    before
-    entry:
-      br loop
-    loop:
-      old = load out[0 bytes]
-      new = add old, 3
-      store out[0 bytes], new
-      more = lt new, n
-      br more, loop, done
-    done:
-      ret
+    before                                       after
+    entry:                                       entry:
+      br loop                                      out.word = load out[0 bytes]  !space(global)
+    loop:                                          br loop
+      old = load out[0 bytes]  !space(global)    loop:
+      new = add old, 3                             out.word.1 = phi [out.word, entry], [new, loop]
+      store out[0 bytes], new  !space(global)      new = add out.word.1, 3
+      more = lt new, n                             more = lt new, n
+      br more, loop, done                          br more, loop, loop.store
+    done:                                        loop.store:
+      ret                                          store out[0 bytes], new  !space(global)
+                                                   br done
+                                                 done:
+                                                   ret
 
 Only an access that is sure to be made may move. Another could be out of bounds, or race.
 

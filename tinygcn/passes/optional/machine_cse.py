@@ -4,12 +4,12 @@ isel looks at one operation at a time. So it forms the same 64-bit address for a
 a store, and it moves the same constant to a register for each user, even inside a loop. The passes
 over the IR could not see any of this.
 
-    before
-    entry:
-      v_mov_b32 %v0, 0
-      ds_read_b32 %v1, %v0
-      v_mov_b32 %v2, 0
-      ds_write_b32 %v2, %v1 offset:4
+    before                              after
+    entry:                              entry:
+      v_mov_b32 %v0, 0                    v_mov_b32 %v0, 0
+      ds_read_b32 %v1, %v0                ds_read_b32 %v1, %v0
+      v_mov_b32 %v2, 0                    ds_write_b32 %v0, %v1 offset:4
+      ds_write_b32 %v2, %v1 offset:4      s_endpgm
       s_endpgm
 
 A value is reused only in the blocks that nest in its own. Their lanes have all come through there,

@@ -4,15 +4,22 @@ The memory unit's time goes by the 64-byte lines that each instruction touches. 
 four words of its own record, four loads fetch every line four times, and one wide load does so
 once. LDS has instructions that take two offsets, which need not be neighbours.
 
-On gfx906, in `kernel k(out: i32*)`:
+On gfx906, isel and then this pass make the following of `kernel k(out: i32*)`:
 
     before
     entry:
+      i = local_id  !divergent(a lane id)
+      k = shl i, 3  !divergent(uses i)
+      a = load out[k bytes]  !space(global)  !divergent(uses k)
+      b = load out[k + 4 bytes]  !space(global)  !divergent(uses k)
+      sum = add a, b  !divergent(uses a)
+      ret
+
+    after
+    entry:
       s_load_dwordx2 %s[0:1], s[4:5], 0
-      global_load_dword %v2, v0, %s[0:1]
-      global_load_dword %v3, v0, %s[0:1] offset:4
-      v_xor_b32 %v4, %v2, %v3
-      ds_write_b32 v0, %v4
+      v_lshlrev_b32 %v2, 3, v0
+      global_load_dwordx2 %v[6:7], %v2, %s[0:1]
       s_endpgm
 
 A merged load stands where the first one stood, and a merged store where the last did. So a run of

@@ -5,17 +5,17 @@ each divergent branch costs mask code. So if that test is short, we make it in a
 
 In `kernel k(n: i32)`:
 
-    before
-    entry:
-      i = local_id
-      a = gt i, 0
-      br a, second, done
-    second:
-      b = lt i, n
-      br b, body, done
-    body:
-      br done
-    done:
+    before                  after
+    entry:                  entry:
+      i = local_id            i = local_id
+      a = gt i, 0             a = gt i, 0
+      br a, second, done      b = lt i, n
+    second:                   both = select a, b, false
+      b = lt i, n             br both, body, done
+      br b, body, done      body:
+    body:                     br done
+      br done               done:
+    done:                     ret
       ret
 
 A `select` joins the two, not an `and`: where the first test fails, the second may be undef.

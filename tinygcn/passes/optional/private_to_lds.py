@@ -6,13 +6,17 @@ Element k of all lanes lies side by side, so each lane has its own bank, whateve
 
 In a kernel of 64 lanes:
 
-    before
-    kernel k(n: i32) group 64 {
-    entry:
-      a = alloca i32[4]
-      store a[n bytes], 7  !space(private)
-      ret
-    }
+    before                                    after
+    kernel k(n: i32) group 64 {               lds k.a: i32[256]
+    entry:                                    kernel k(n: i32) group 64  !lds(k.a 0) {
+      a = alloca i32[4]                       entry:
+      store a[n bytes], 7  !space(private)      me = local_id
+      ret                                       column = shl me, 2
+    }                                           row = mul n, 64
+                                                offset = add row, column
+                                                store k.a[offset bytes], 7  !space(lds)
+                                                ret
+                                              }
 
 LDS that one group takes is lost to the others, so this can cost occupancy. We stop at eight waves
 of a SIMD's ten, or at what the kernel's own LDS allows if that is less.
@@ -91,7 +95,9 @@ def move(kernel: Function, alloca: Instruction, array: LdsArray) -> None:
                 column = builder.emit("shl", lane, 2, name="column")
                 continue
             if instruction.operands[:1] == [alloca.result]:
-                own = builder.emit("add", instruction.operands[1], instruction.offset or 0)
+                own = instruction.operands[1]
+                if instruction.offset:
+                    own = builder.emit("add", own, instruction.offset, name="own")
                 start_of_row = builder.emit("mul", own, row, name="row")
                 offset = builder.emit("add", start_of_row, column, name="offset")
                 instruction.operands[:2] = [array, offset]

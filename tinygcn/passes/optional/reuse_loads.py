@@ -4,12 +4,12 @@ A load from global memory takes as long as eighty additions, and no cache makes 
 
 In `kernel k(out: i32*, other: i32*)`:
 
-    before
-    entry:
-      a = load out[0 bytes]
-      store other[0 bytes], a
-      b = load out[0 bytes]
-      sendmsg b
+    before                                       after
+    entry:                                       entry:
+      a = load out[0 bytes]  !space(global)        a = load out[0 bytes]  !space(global)
+      store other[0 bytes], a  !space(global)      store other[0 bytes], a  !space(global)
+      b = load out[0 bytes]  !space(global)        sendmsg a
+      sendmsg b                                    ret
       ret
 
 We walk down the dominator tree, and know what some words hold. A write makes us forget the words

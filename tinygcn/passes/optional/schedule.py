@@ -4,15 +4,15 @@ A wave issues in order, and stalls at the first instruction that needs a load's 
 decides how many loads are under way together. But each of them holds registers, and registers
 decide how many waves are resident. We issue loads early only while that costs no wave.
 
-    before
-    entry:
-      ds_read_b32 %v0, v0
-      v_not_b32 %v1, %v0
-      ds_read_b32 %v2, v0 offset:4
-      v_not_b32 %v3, %v2
-      v_xor_b32 %v4, %v1, %v3
-      ds_write_b32 v0, %v4
-      s_endpgm
+    before                            after
+    entry:                            entry:
+      ds_read_b32 %v0, v0               ds_read_b32 %v0, v0
+      v_not_b32 %v1, %v0                ds_read_b32 %v2, v0 offset:4
+      ds_read_b32 %v2, v0 offset:4      v_not_b32 %v1, %v0
+      v_not_b32 %v3, %v2                v_not_b32 %v3, %v2
+      v_xor_b32 %v4, %v1, %v3           v_xor_b32 %v4, %v1, %v3
+      ds_write_b32 v0, %v4              ds_write_b32 v0, %v4
+      s_endpgm                          s_endpgm
 
 We move whole bundles (bundles.py), within a *region*: a stretch that holds no branch, barrier,
 message or write of exec.

@@ -6,16 +6,45 @@ the wave waits once for all four. Neighbouring loads may even become one.
 
 In `kernel k(n: i32)`:
 
-    before
-    entry:
-      br loop
-    loop:
-      k = phi [0, entry], [next, loop]
-      next = add k, 1
-      more = lt next, n
-      br more, loop, done
-    done:
-      ret
+    before                                after
+    entry:                                entry:
+      br loop                               limit = max n, -2147483645
+    loop:                                   limit.1 = sub limit, 3
+      k = phi [0, entry], [next, loop]      has_four = lt 0, limit.1
+      next = add k, 1                       br has_four, loop.fast, loop.rest
+      more = lt next, n                   loop.fast:
+      br more, loop, done                   br loop.1
+    done:                                 loop.1:
+      ret                                   k = phi [0, loop.fast], [next.3, loop.4]
+                                            next = add k, 1
+                                            more = lt next, n
+                                            br loop.2
+                                          loop.2:
+                                            next.1 = add next, 1
+                                            more.1 = lt next.1, n
+                                            br loop.3
+                                          loop.3:
+                                            next.2 = add next.1, 1
+                                            more.2 = lt next.2, n
+                                            br loop.4
+                                          loop.4:
+                                            next.3 = add next.2, 1
+                                            more.3 = lt next.3, n
+                                            has_four.1 = lt next.3, limit.1
+                                            br has_four.1, loop.1, loop.after
+                                          loop.after:
+                                            has_any = lt next.3, n
+                                            br has_any, loop.rest, done
+                                          loop.rest:
+                                            k.1 = phi [0, entry], [next.3, loop.after]
+                                            br loop
+                                          loop:
+                                            k.2 = phi [k.1, loop.rest], [next.4, loop]
+                                            next.4 = add k.2, 1
+                                            more.4 = lt next.4, n
+                                            br more.4, loop, done
+                                          done:
+                                            ret
 
 The old loop stays, for the iterations that are left over. If lanes differed in their trip counts,
 the wave would run the most of each loop that any lane needs, so such loops are left alone.

@@ -7,6 +7,7 @@ from tinygcn.tools.catalog import BEFORE_LLVM, names_of
 from tinygcn.tools.commands.compiling import run_and_show
 from tinygcn.tools.commands.files import STANDARD_OUTPUT, opened, write_output
 from tinygcn.tools.commands.options import settings_from
+from tinygcn.tools.linking import linkable_assembly
 from tinygcn.tools.settings import choose_passes, prepare
 
 
@@ -36,5 +37,5 @@ def output_text(program: Program, arguments: Namespace) -> str:
 
         return llvm_ir(program)
     if program.assembly and not arguments.stop_after:
-        return program.assembly
+        return linkable_assembly(program)
     return str(program)  # a stage, which every command can read
