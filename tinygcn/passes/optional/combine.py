@@ -13,7 +13,7 @@ things: multiply and add, or shift and mask. gfx906 has more of them than gfx803
       s_endpgm
 
 Expects: machine IR from isel. Leaves: the same.
-In LLVM: the patterns in VOP3Instructions.td, which are matched during selection.
+In LLVM: the patterns in SIInstructions.td and VOP3Instructions.td, and combines in SIISelLowering.
 """
 
 from collections import Counter
