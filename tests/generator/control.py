@@ -25,8 +25,12 @@ def region(body, depth, together, exits):
 
 
 def construct(body, depth, together, exits):
-    kind = body.rng.randrange(12)
-    if kind in (0, 1):
+    kind = body.rng.randrange(14)
+    if kind == 12:
+        short_circuit(body, depth + 1, together, exits)
+    elif kind == 13:
+        counted_loop(body, depth + 1, together, exits)
+    elif kind in (0, 1):
         branch(body, depth + 1, together, exits)
     elif kind in (2, 3):
         loop(body, depth + 1, together, exits)
@@ -66,6 +70,55 @@ def branch(body, depth, together, exits):
             region(body, depth, together and uniform, [*exits, join])
             body.emit(f"br {join}")
     body.label(join)
+
+
+def short_circuit(body, depth, together, exits):
+    """`a and b`, `a or b` and longer chains: each test goes on to the next, or to an outcome."""
+    yes, no, join = body.fresh("yes"), body.fresh("no"), body.fresh("join")
+    if together:
+        exits = []
+
+    for _ in range(body.pick(1, 1, 2)):
+        following = body.fresh("next")
+        sides = [following, body.pick(yes, no)]
+        body.rng.shuffle(sides)
+        body.emit(f"br {body.condition()}, {sides[0]}, {sides[1]}")
+        body.label(following)
+        if body.chance(0.2):
+            statement(body, False)
+    body.emit(f"br {body.condition()}, {yes}, {no}")
+
+    for side in (yes, no):
+        body.label(side)
+        region(body, depth, False, [*exits, join])
+        body.emit(f"br {join}")
+    body.label(join)
+
+
+def counted_loop(body, depth, together, exits):
+    """A loop of one block with a uniform limit, which may lie at either end of the integers."""
+    counter, start, done = body.fresh("k"), body.fresh("count"), body.fresh("done")
+    first = body.pick(0, 0, 0, 1, -5, -(2**31), 2**31 - 20)
+    limit = body.let(f"add {body.below(16, True)}, {first}")
+    body.emit(f"{counter} = {first}")
+    body.emit(f"br {start}")
+
+    body.label(start)
+    x = body.pick(*body.ints)
+    index = body.pick(body.let(f"and {counter}, 3"), body.pick(0, 1, 2, 3))
+    pointer = body.own_pointer()
+    loaded = body.let(f"load {pointer}[{index}]")
+    body.emit(f"{x} = {body.pick('add', 'xor', 'mul')} {x}, {body.pick(loaded, counter)}")
+    if body.chance(0.6):
+        total = body.let(f"add {loaded}, {x}")
+        body.emit(f"store {pointer}[{body.pick(index, index, 2)}], {total}")
+    if body.chance(0.3):
+        statement(body, False)
+
+    body.emit(f"{counter} = add {counter}, {body.pick(1, 1, 2, 3)}")
+    more = body.let(f"lt {counter}, {limit}")
+    body.emit(f"br {more}, {start}, {done}")
+    body.label(done)
 
 
 def loop(body, depth, together, exits):

@@ -1,10 +1,22 @@
-from tests.support import after, assert_right, wrap
+from tests.support import after, assert_right
 
 
 def offsets(array):
-    body = f"a = add i, 1; b = add i, 3; x = load {array}[a]; y = load {array}[b]"
-    kernel = after("fold_offsets", wrap(body, top="lds shared: i32[99]\n")).kernels[0]
-    return [each.offset for each in kernel.instructions() if each.op == "load"]
+    program = after(
+        "fold_offsets",
+        f"""
+        lds shared: i32[99]
+        kernel k(out: i32*) {{
+          i = global_id
+          a = add i, 1
+          b = add i, 3
+          x = load {array}[a]
+          y = load {array}[b]
+          ret
+        }}
+        """,
+    )
+    return [each.offset for each in program.kernels[0].instructions() if each.op == "load"]
 
 
 def test_lds_takes_the_whole_constant_and_global_memory_only_the_difference():
@@ -13,6 +25,27 @@ def test_lds_takes_the_whole_constant_and_global_memory_only_the_difference():
 
 
 def test_an_index_that_is_negative_until_its_constant_is_added():
-    assert_right("""p = alloca i32[8]; k = sub n, 10; j = sub k, i; j = max j, -8
-        a = add j, 9; b = add j, 10; store p[a], 1; store p[b], 2; x = load out[a]; y = load out[b]
-        z = load p[a]; x = add x, y; x = add x, z; barrier; store out[i], x""")
+    text = """
+    kernel k(out: i32*, data: i32*, n: i32) {
+      p = alloca i32[8]
+      i = global_id
+      j = sub n, i
+      j = max j, -8
+      a = add j, 9
+      b = add j, 10
+      store p[a], 1
+      store p[b], 2
+      x = load data[a]
+      y = load data[b]
+      x = add x, y
+      own = and i, 1
+      own = add own, a
+      z = load p[own]
+      x = add x, z
+      store out[i], x
+      ret
+    }
+    launch k { out = zeros 64  data = range 8  n = -7 }
+    """
+    assert_right(text)
+    assert_right(text, skip=["private_to_lds"])

@@ -26,7 +26,7 @@ def test_a_uniform_loop_counts_in_an_sgpr_and_branches_on_scc(optimize):
     assert "exec" not in assembly
 
 
-def test_a_literal_is_moved_to_a_vgpr_for_an_fma_and_an_inline_constant_is_not():
+def test_a_literal_is_moved_to_a_register_for_an_fma_and_an_inline_constant_is_not():
     text = """
     kernel k() {
       i = local_id
@@ -36,7 +36,7 @@ def test_a_literal_is_moved_to_a_vgpr_for_an_fma_and_an_inline_constant_is_not()
       ret
     }
     """
-    assert ops(after("isel", text))[-5:-1] == ["v_mov_b32", "v_mov_b32", "v_fma_f32", "v_fma_f32"]
+    assert ops(after("isel", text))[-5:-1] == ["v_mov_b32", "s_mov_b32", "v_fma_f32", "v_fma_f32"]
 
 
 def test_sources_are_swapped_to_keep_a_literal():

@@ -183,8 +183,8 @@ def test_a_write_moves_up_only_as_far_as(stop):
 
 def test_early_placement_removes_the_nop():
     text = example("decisions/m0_early")
-    assert "s_nop" not in tinygcn.compile(text)
-    assert "s_nop" in tinygcn.compile(text, skip=["m0_merge"])
+    assert "s_nop" not in tinygcn.compile(text, skip=["schedule"])
+    assert "s_nop" in tinygcn.compile(text, skip=["schedule", "m0_merge"])
 
 
 @pytest.mark.parametrize(

@@ -19,11 +19,11 @@ def test_a_variable_index_keeps_the_array():
     }
     """
     assert "alloca" in ops(after("promote_alloca", text))
-    assert scratch_bytes(text) == 16
+    assert scratch_bytes(text, skip=["private_to_lds"]) == 16
 
 
-def test_both_runs_are_needed_round_unrolling():
+def test_it_needs_fold_and_unroll_before_it():
     text = example("decisions/order_matters")
-    assert scratch_bytes(text) == 0
-    assert scratch_bytes(text, skip=["promote_alloca:1"]) > 0
-    assert scratch_bytes(text, skip=["promote_alloca:2"]) > 0
+    assert scratch_bytes(text, skip=["private_to_lds"]) == 0
+    for name in ("fold", "unroll", "promote_alloca"):
+        assert scratch_bytes(text, skip=["private_to_lds", name]) == 16

@@ -36,16 +36,6 @@ def test_lanes_are_put_straight_into_a_cleared_mask():
     """)
 
 
-def test_a_group_of_one_wave_needs_no_barrier():
-    code = """
-    entry:
-      s_barrier
-      s_endpgm
-    """
-    assert "s_barrier" not in machine_after("trim_masks", code, group=64)
-    assert "s_barrier" in machine_after("trim_masks", code, group=65)
-
-
 def test_the_opposite_of_a_float_test_is_true_on_nan():
     text = """
     kernel k(out: i32*, data: f32*) group 3 {

@@ -4,6 +4,7 @@ A wrong mark changes nothing until isel believes it. Catching it here blames the
 """
 
 from tinygcn.ir.data import Block, Instruction
+from tinygcn.numeric import WORD
 from tinygcn.sim.interpreter import Frame, branch_sides
 
 Visitors = dict[tuple[int, Block], list[int]]  # for a wave and a block, the lanes that ran it last
@@ -15,48 +16,60 @@ def check_uniformity(frame: Frame, instruction: Instruction) -> None:
     value = instruction.operands[0] if is_choice else instruction.result
     if value is None or "divergent" in instruction.marks:
         return
-    column = frame.read(value, frame.lanes)
-    # A private array has one address in all lanes. undef agrees with anything, as do two NaNs.
-    shown = [(lane, repr(each)) for lane, each in zip(frame.lanes, column) if each is not None]
-    for lane, text in shown:
-        if text != shown[0][1]:
-            message = f"'{instruction}' is marked uniform, but has {shown[0][1]} and {text}"
-            raise frame.error(instruction, [shown[0][0], lane], message)
+
+    # We compare texts, so that two NaNs agree, as do all lanes' copies of a private array.
+    first_lane, first_text = None, ""
+    for lane, held in zip(frame.lanes, frame.read(value, frame.lanes)):
+        if held is None:  # undef agrees with anything
+            continue
+        text = repr(held)
+        if first_lane is None:
+            first_lane, first_text = lane, text
+        elif text != first_text:
+            message = f"'{instruction}' is marked uniform, but has {first_text} and {text}"
+            raise frame.error(instruction, [first_lane, lane], message)
 
 
 def check_scalar_load(frame: Frame, load: Instruction) -> None:
     """The scalar cache would miss any store of this launch."""
-    pointers, offsets = (frame.read(operand, frame.lanes) for operand in load.operands)
-    array, index = pointers[0][0], (offsets[0] + (load.offset or 0)) % 2**32 // 4
-    if array.was_written(index):
-        message = f"'{load}' is marked scalar, but this launch has written {array}[{index}]"
+    first_lane = frame.lanes[:1]
+    [(array, _)] = frame.read(load.operands[0], first_lane)
+    [offset] = frame.read(load.operands[1], first_lane)
+    byte = (offset + (load.offset or 0)) & WORD
+
+    if array.was_written(byte // 4):
+        message = f"'{load}' is marked scalar, but this launch has written {array}[{byte // 4}]"
         raise frame.error(load, frame.lanes, message)
 
 
 def check_plan(frame: Frame, branch: Instruction, visitors: Visitors) -> None:
-    """The wave, going by the structurizer's marks, must come by every lane that waits."""
-    block, position = frame.block, frame.order.turn
+    """The wave, going by the structurizer's plan, must come by every lane that waits."""
+    block, plan = frame.block, frame.block.plan
     wave = frame.wave.first
     visitors[wave, block] = frame.lanes
-    expects_all = block.plan.waits == "all"
-    if expects_all and block.plan.parent and visitors.get((wave, block.plan.parent)) != frame.lanes:
+    if plan.waits == "all" and plan.parent and visitors.get((wave, plan.parent)) != frame.lanes:
         raise frame.error(branch, frame.lanes, f"not all lanes of its parent reach '{block.name}'")
-    taken = {
-        side: lanes for side, lanes in zip(branch.labels, branch_sides(frame, branch)) if lanes
-    }
-    waiting = {**taken, **frame.waiting}
 
-    def go_to(goal: Block) -> Block:
-        for other, lanes in waiting.items():
-            if position[block] < position[other] < position[goal]:
-                message = f"the wave goes to '{goal.name}', past lanes that wait at '{other.name}'"
-                raise frame.error(branch, lanes, message)
-        return goal
+    sides = zip(branch.labels, branch_sides(frame, branch))
+    taken = {side: lanes for side, lanes in sides if lanes}
+    waiting = taken | frame.waiting
 
-    staying = [side for side in taken if side not in block.plan.parks]
-    goal = go_to(staying[0] if staying else block.plan.then or block)
-    while goal not in waiting:  # exec is empty: follow the skips
-        onward = goal.plan.if_empty or goal
-        if position[onward] <= position[goal]:
+    staying = [side for side in taken if side not in plan.parks]
+    goal = staying[0] if staying else plan.then
+    while goal is not None:
+        check_none_passed(frame, goal, waiting)
+        if goal in waiting:
+            return
+
+        onward = goal.plan.if_empty  # exec is empty, so the wave must skip ahead
+        if onward is None or frame.order.turn[onward] <= frame.order.turn[goal]:
             raise frame.error(branch, frame.lanes, f"the wave runs '{goal.name}' with no lanes")
-        goal = go_to(onward)
+        goal = onward
+
+
+def check_none_passed(frame: Frame, goal: Block, waiting: dict[Block, list[int]]) -> None:
+    position = frame.order.turn
+    for block, lanes in waiting.items():
+        if position[frame.block] < position[block] < position[goal]:
+            message = f"the wave goes to '{goal.name}', past lanes that wait at '{block.name}'"
+            raise frame.error(frame.block.terminator, lanes, message)

@@ -12,14 +12,13 @@ On gfx906, isel and then this pass make the following of `kernel k(out: i32*)`:
       k = shl i, 3  !divergent(uses i)
       a = load out[k bytes]  !space(global)  !divergent(uses k)
       b = load out[k + 4 bytes]  !space(global)  !divergent(uses k)
-      sum = add a, b  !divergent(uses a)
       ret
 
     after
     entry:
       s_load_dwordx2 %s[0:1], s[4:5], 0
       v_lshlrev_b32 %v2, 3, v0
-      global_load_dwordx2 %v[6:7], %v2, %s[0:1]
+      global_load_dwordx2 %v[5:6], %v2, %s[0:1]
       s_endpgm
 
 A merged load stands where the first one stood, and a merged store where the last did. So a run of

@@ -1,7 +1,7 @@
 """Turns a private array that is only indexed by constants into plain variables.
 
-Private arrays live in scratch memory, which is as slow as global memory. This pass runs before
-unrolling, so that a trip count kept in an array is known, and after it, so that the indices are.
+Private arrays live in scratch memory, which is as slow as global memory. This pass runs after
+unrolling, which makes many indices constant.
 
 In `kernel k(n: i32)`:
 

@@ -1,0 +1,74 @@
+import pytest
+
+from tests.support import assert_right, machine_after
+from tinygcn.gcn.opcodes import OPCODES
+from tinygcn.numeric import WORD
+from tinygcn.passes.optional.combine import PATTERNS, REVERSED_SHIFTS
+
+
+def compute(op, a, b):
+    operands = (b, a) if op in REVERSED_SHIFTS else (a, b)
+    return OPCODES[op].compute(*operands)
+
+
+@pytest.mark.parametrize("pattern", PATTERNS, ids=lambda pattern: pattern.combined)
+def test_a_pattern_computes_what_its_two_instructions_do(pattern):
+    for a, b, c in [(1000003, 5, 9), (7, 0x00FF00F0, 3), (2, 3, 0x7ABCDEF1)]:
+        in_two_steps = compute(pattern.outer, compute(pattern.inner, a, b) & WORD, c)
+        assert OPCODES[pattern.combined].compute(a, b, c) & WORD == in_two_steps & WORD
+
+
+def combined(code, target="gfx906"):
+    _, *body, _ = machine_after("combine", f"entry:\n{code}\ns_endpgm", target)
+    return [line.split()[0] for line in body]
+
+
+def test_an_instruction_with_another_reader_stays():
+    assert combined("""
+      v_lshlrev_b32 %v0, 2, v0
+      v_add_u32 %v1, 1, %v0
+      ds_write_b32 %v0, %v1
+    """) == ["v_lshlrev_b32", "v_add_u32", "ds_write_b32"]
+
+
+def test_the_result_must_have_an_encoding():
+    assert combined("""
+      v_add_u32 %v0, s6, v0
+      v_add_u32 %v1, s7, %v0
+    """) == ["v_add_u32", "v_add_u32"]
+
+
+def test_an_add_whose_carry_is_read_stays():
+    code = """
+      v_mul_u32_u24 %v0, 12, v0
+      v_add_u32 %v1, vcc, s4, %v0
+      v_addc_u32 %v2, vcc, 0, v0, vcc
+    """
+    assert combined(code, "gfx803") == ["v_mul_u32_u24", "v_add_co_u32", "v_addc_co_u32"]
+
+
+@pytest.mark.parametrize("value", ["x", "n"], ids=["divergent", "uniform"])
+def test_bit_fields_at_the_edges_of_a_word(value):
+    assert_right(f"""
+    kernel k(out: i32*, n: i32) {{
+      i = local_id
+      x = load out[i]
+      a = ashr {value}, 24
+      a = and a, 0x1ff
+      b = lshr {value}, 20
+      b = and b, 0xfff
+      c = shl {value}, 7
+      c = ashr c, 31
+      d = shl {value}, 9
+      d = lshr d, 9
+      e = shl {value}, 12
+      e = ashr e, 4
+      sum = xor a, b
+      sum = sub sum, c
+      sum = xor sum, d
+      sum = sub sum, e
+      store out[i], sum
+      ret
+    }}
+    launch k {{ out = random 64, -2147483648, 2147483647  n = 0x89abcdef }}
+    """)

@@ -1,0 +1,63 @@
+import tinygcn
+from tests.support import assert_right, ops
+from tinygcn.gcn.flow import loop_depths
+
+
+def test_a_load_and_a_store_share_their_address():
+    text = """
+    kernel k(out: i32*) {
+      i = local_id
+      x = load out[i]
+      x = not x
+      store out[i], x
+      ret
+    }
+    """
+    assert ops(tinygcn.transform(text)).count("v_addc_co_u32") == 1
+    assert ops(tinygcn.transform(text, skip=["machine_cse"])).count("v_addc_co_u32") == 2
+
+
+def test_one_side_of_an_if_has_nothing_for_the_other():
+    text = """
+    kernel k(out: i32*) {
+    entry:
+      i = local_id
+      low = lt i, 9
+      br low, yes, no
+    yes:
+      store out[i], 1000
+      br done
+    no:
+      atomic_add out[i], 1000
+      br done
+    done:
+      ret
+    }
+    launch k { out = range 64 }
+    """
+    assert_right(text)
+    assert ops(tinygcn.transform(text)).count("v_addc_co_u32") == 2
+
+
+def test_a_move_leaves_its_loop_unless_its_source_changes_there():
+    text = """
+    kernel k(out: i32*) {
+    entry:
+      i = local_id
+      k = 0
+      br loop
+    loop:
+      atomic_add out[i], 1000
+      atomic_max out[i], k
+      k = add k, 700
+      more = ult k, 70000
+      br more, loop, done
+    done:
+      ret
+    }
+    launch k { out = range 64 }
+    """
+    assert_right(text)
+    kernel = tinygcn.transform(text, target="gfx906").machine["k"]
+    [body] = [block for block, depth in loop_depths(kernel).items() if depth]
+    assert [each.op for each in body.instructions].count("v_mov_b32") == 1

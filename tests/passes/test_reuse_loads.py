@@ -1,0 +1,47 @@
+import pytest
+
+from tests.support import after, ops
+
+
+def loads_left(between):
+    text = f"""
+    lds shared: i32[64]
+    kernel k(out: i32*, other: i32*, n: i32) {{
+    entry:
+      c = lt n, 9
+      either = select c, out, other
+      a = load out[n bytes]
+      {between}
+      b = load out[n bytes]
+      ret
+    }}
+    """
+    return ops(after("reuse_loads", text)).count("load")
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        "store other[n bytes], 1",
+        "store shared[n bytes], 1",
+        "store out[n + 4 bytes], 1",
+        "store out[n bytes], 1",
+        "barrier",
+    ],
+)
+def test_a_word_is_still_known_after(between):
+    assert loads_left(between) == 1
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        "store out[0 bytes], 1",
+        "store either[n + 4 bytes], 1",
+        "atomic_add out[n bytes], 1",
+        "store out[n + 4 bytes], 1\nbarrier",
+        "br c, then, join\nthen:\nstore out[n bytes], 1\nbr join\njoin:",
+    ],
+)
+def test_a_word_is_forgotten_after(between):
+    assert loads_left(between) == 2
