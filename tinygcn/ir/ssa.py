@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from tinygcn import graph
-from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Value, Variable
+from tinygcn.ir.data import UNDEF, Block, Constant, Function, Instruction, Value, Variable
 from tinygcn.ir.edit import copy, remove_unreachable
 from tinygcn.ir.loops import Graph
 
@@ -126,14 +126,13 @@ def rename_block(function: Function, block: Block, stacks: Stacks, taken: set[st
     """`taken` holds the names that have been given out."""
     kept = []
     for instruction in block.instructions:
-        if instruction.op != "phi":
-            instruction.operands = [value_of(each, stacks) for each in instruction.operands]
-
         variable = instruction.result
         if variable and instruction.op == "copy":
-            stacks[variable].append(Assignment(instruction.operands[0], instruction.line))
+            stacks[variable].append(assignment_by(instruction, stacks))
             continue
 
+        if instruction.op != "phi":
+            instruction.operands = [value_of(each, stacks) for each in instruction.operands]
         if variable:
             name = function.fresh(variable.name) if variable.name in taken else variable.name
             taken.add(name)
@@ -141,6 +140,15 @@ def rename_block(function: Function, block: Block, stacks: Stacks, taken: set[st
             stacks[variable].append(Assignment(instruction.result, instruction.line))
         kept.append(instruction)
     block.instructions = kept
+
+
+def assignment_by(copy: Instruction, stacks: Stacks) -> Assignment:
+    """However often a constant is copied, it belongs to the line that spells it out."""
+    [source] = copy.operands
+    value = value_of(source, stacks)
+    if isinstance(source, Variable) and stacks[source] and isinstance(value, Constant):
+        return stacks[source][-1]
+    return Assignment(value, copy.line)
 
 
 def value_of(operand: Value, stacks: Stacks) -> Value:
