@@ -5,15 +5,16 @@ The lines after a command are things that it prints; one that starts with `!` me
 
 import os
 import re
+import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import tinygcn
 from tests.support import ROOT, example, tool
 
+ASSEMBLY_COLUMN = 64  # of the README's listing
 PAGES = [
     ROOT / "README.md",
     *sorted(ROOT.glob("tinygcn/*.md")),
@@ -58,23 +59,21 @@ def test_links(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readmes_assembly_and_python(capsys, monkeypatch):
+def test_the_readmes_kernel_as_python_ir_and_assembly(tmp_path, capsys):
     readme = (ROOT / "README.md").read_text()
-    listing = re.search(r"```\nkernel saxpy.*?```", readme, re.S)[0]
-    assembly = tinygcn.compile(example("kernels/saxpy"), target="gfx906")
-    emitted = [
-        squeezed(line)
-        for line in re.findall(r"^  ([svg]\w+_[^;\n]*|s_\w+[^;\n]*|v_[^;\n]*)", assembly, re.M)
-    ]
-    assert [line[52:] for line in listing.splitlines() if line[52:]] == emitted
-    monkeypatch.chdir(ROOT)
-    exec(
-        re.search(r"```python\n(.*?)```", readme, re.S)[1]
-        .replace('open("', 'Path("')
-        .replace(").read()", ").read_text()"),
-        {"Path": Path},
-    )
-    assert capsys.readouterr().out.endswith("[0.0, 2.0, 4.0, 6.0]\n")
+    script = tmp_path / "saxpy.py"
+    script.write_text(re.search(r"```python\n(.*?)```", readme, re.S)[1])
+    saxpy = runpy.run_path(str(script))["saxpy"]
+    assert capsys.readouterr().out.startswith("[0.0, 2.0, 4.0, 6.0]\n")
+
+    rows = re.search(r"```\n(kernel saxpy.*?)```", readme, re.S)[1].splitlines()
+    shown_ir = [row[:ASSEMBLY_COLUMN].strip() for row in rows]
+    shown_assembly = [row[ASSEMBLY_COLUMN:].strip() for row in rows]
+    ir = [line.partition("#")[0].strip() for line in str(saxpy).splitlines()]
+    kernel = tinygcn.transform(str(saxpy), target="gfx906").machine["saxpy"]
+    assembly = [str(instruction) for instruction in kernel.instructions()]
+    assert list(filter(None, shown_ir)) == list(filter(None, ir))
+    assert list(filter(None, shown_assembly)) == assembly
 
 
 def test_the_hand_typed_stage():

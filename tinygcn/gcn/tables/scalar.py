@@ -32,6 +32,8 @@ SCALAR = {
         about="Adds with the carry in SCC: the high half of a 64-bit sum."),
     "s_mul_i32": row("salu", "u=uu", mul,
         about="Multiplies two integers, once for the whole wave."),
+    "s_mul_hi_i32": row("salu", "u=ii", lambda a, b: a * b >> 32, only=9,
+        about="Gives the high 32 bits of a signed product."),
     "s_mul_hi_u32": row("salu", "u=uu", lambda a, b: a * b >> 32, only=9,
         about="Gives the high 32 bits of an unsigned product."),
     "s_min_i32": row("salu", "u=ii", min, scc="first",

@@ -53,10 +53,10 @@ VECTOR = {
     # Integer products. The fast multiplier is the one for floats, which has 24 bits.
     "v_mul_lo_u32": row("vop3", "u=uu", mul, cycles=16,
         about="Multiplies two integers, at a quarter of the usual speed."),
+    "v_mul_hi_i32": row("vop3", "u=ii", lambda a, b: a * b >> 32, cycles=16,
+        about="Gives the high 32 bits of a signed product, at a quarter of the usual speed."),
     "v_mul_hi_u32": row("vop3", "u=uu", lambda a, b: a * b >> 32, cycles=16,
         about="Gives the high 32 bits of an unsigned product, at a quarter of the usual speed."),
-    "v_mad_u64_u32": row("vop3", "qm=uuq", lambda a, b, c: a * b + c, cycles=16,
-        about="Adds a product to a 64-bit value, at a quarter of the usual speed."),
     "v_mul_u32_u24": row("vop2", "u=uu", lambda a, b: low24(a) * low24(b), swapped="v_mul_u32_u24",
         about="Multiplies two unsigned 24-bit integers, at full speed."),
     "v_mul_i32_i24": row("vop2", "u=uu", lambda a, b: signed(a, 24) * signed(b, 24),
