@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support import assert_right, machine_after
+import tinygcn
+from tests.support import assert_right, machine_after, ops
 from tinygcn.gcn.opcodes import OPCODES
 from tinygcn.numeric import WORD
 from tinygcn.passes.optional.combine import PATTERNS, REVERSED_SHIFTS
@@ -72,3 +73,23 @@ def test_bit_fields_at_the_edges_of_a_word(value):
     }}
     launch k {{ out = random 64, -2147483648, 2147483647  n = 0x89abcdef }}
     """)
+
+
+@pytest.mark.parametrize("step", ["x = select low, more, x", "x = add x, one_or_none"])
+def test_counting_is_an_add_with_carry(step):
+    text = f"""
+    kernel k(out: i32*) {{
+      i = local_id
+      x = load out[i]
+      low = lt i, 9
+      more = add x, 1
+      one_or_none = select low, 1, 0
+      {step}
+      store out[i], x
+      ret
+    }}
+    launch k {{ out = random 64, -9, 9 }}
+    """
+    assert_right(text)
+    found = ops(tinygcn.transform(text, target="gfx906"))
+    assert "v_addc_co_u32" in found and "v_cndmask_b32" not in found

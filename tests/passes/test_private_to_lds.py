@@ -4,7 +4,7 @@ import tinygcn
 from tests.support import assert_right
 
 
-def sizes(elements, group=64, own_lds=1):
+def sizes(elements, group=64, own_lds=1, more=""):
     """The bytes of LDS and of scratch that a kernel with a private array ends up with."""
     text = f"""
     lds own: i32[{own_lds}]
@@ -17,6 +17,7 @@ def sizes(elements, group=64, own_lds=1):
       store a[k], i
       x = load a[0]
       store out[i], x
+      {more}
       ret
     }}
     launch k {{ out = zeros {group} }}
@@ -35,6 +36,13 @@ def test_an_array_that_would_cost_too_many_waves_stays():
     assert sizes(elements=32) == (4, 32 * 4)
 
 
+def test_waves_are_given_up_only_if_most_slow_accesses_are_private():
+    global_accesses = "atomic_add out[i], 1\n" * 4
+    assert sizes(elements=12) == (4 + 12 * 4 * 64, 0)
+    assert sizes(elements=12, more=global_accesses) == (4, 12 * 4)
+    assert sizes(elements=5, more=global_accesses) == (4 + 5 * 4 * 64, 0)
+
+
 def test_it_may_use_room_that_the_kernels_own_lds_leaves():
-    assert sizes(elements=8, own_lds=6000) == (24000 + 8 * 4 * 64, 0)
+    assert sizes(elements=8, own_lds=7000) == (28000 + 8 * 4 * 64, 0)
     assert sizes(elements=8, own_lds=16384) == (65536, 8 * 4)

@@ -32,8 +32,8 @@ of 64 bits. `!lanes` lists where a block's lanes go, which need not be where the
 With exec empty, vector instructions do nothing but scalar ones still run: they could load from a
 junk address, send a message or loop for ever. So the wave then skips to where lanes may wait.
 
-Parking is often free. A block that waits for `all` lanes has a mask that holds them already. And
-lanes need not be switched off if the next block at which the wave stops overwrites exec anyway.
+Parking often takes no instruction. A block that waits for `all` lanes has a mask that holds them
+already. And lanes need not be switched off if the wave's next stop overwrites exec anyway.
 
 An instruction's result comes first. `s_andn2 d, a, b` is d = a & ~b, and `s_cbranch_execz` and
 `s_cbranch_execnz` branch if exec is zero, and if it is not.
@@ -202,7 +202,7 @@ def lower_branch(state: Lowering, block: MachineBlock, branch: MachineInstructio
         lower_both_sides_park(state, block, branch.operands[0])
     elif free_side(block) is state.following:
         lower_if(state, block, branch.operands[0])
-    else:
+    else:  # the free side is a back edge
         lower_latch(state, block, branch.operands[0])
 
 

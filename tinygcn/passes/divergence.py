@@ -177,7 +177,9 @@ def spread_labels(edges: list[Edge], loop: Loop | None, loops: Loops) -> tuple[l
         if len(labels) > 1:
             joins.append(block)
             labels = {block}
-        if not arriving:  # every lane that is still in this iteration comes through here
+        # If every lane that is still in this iteration comes through here, they are together again.
+        # Should they part later, that is another branch's doing.
+        if not arriving:
             break
 
         [label] = labels

@@ -3,7 +3,8 @@
 A wave has two units. The scalar unit (`s_` opcodes) computes one result for the wave, in SGPRs.
 The vector unit (`v_` opcodes) computes one for each active lane, in VGPRs. So:
 
-- A uniform i32 or pointer lives in SGPRs, and a divergent one in VGPRs.
+- A uniform i32 or pointer lives in SGPRs, and a divergent one in VGPRs. If only the vector unit
+  can compute or load a uniform i32, we move it to an SGPR only if a uniform result needs it.
 - There is no scalar float arithmetic, so a sum of floats lives in a VGPR even when it is uniform.
 - A bool is a *lane mask*: an SGPR pair with a bit for each lane. The bits of inactive lanes mean
   nothing, except that a uniform bool is all ones or all zeros.

@@ -1,8 +1,9 @@
 """isel's state, and the emitting of an instruction whose operands the hardware can encode.
 
 A vector instruction reads its scalar operands over the *constant bus*, which carries one SGPR or
-one literal. Only the short encoding has room for a literal, and that one needs a VGPR as its
-second source. gcn/encoding.py has these rules. Here we swap and copy operands until they hold.
+one literal. It has a short encoding, of 4 bytes, and a long one, of 8. Only the short one has room
+for a literal, and it needs a VGPR as its second source. gcn/encoding.py has these rules. Here we
+swap and copy operands until they hold.
 """
 
 from dataclasses import dataclass, field
@@ -73,7 +74,7 @@ class MachineBuilder:
         if self.kernel.target.generation == 8:
             op = WITH_CARRY.get(op, op)
         opcode = OPCODES[op]
-        file = "s" if opcode.form in ("salu", "lane") else "v"
+        file = "s" if opcode.form in ("salu", "lane") else "v"  # scalar ALU, or reads one lane
         size = 2 if opcode.results.startswith("q") else 1  # `q` stands for 64 bits
         result = self.kernel.new_register(file, size)
 
@@ -167,7 +168,7 @@ class Selection:
     builder: MachineBuilder
     operands: dict[Value, Operand] = field(default_factory=dict)  # where each value lives
     arrays: set[Value] = field(default_factory=set)  # the pointers that name an array outright
-    for_scalar_unit: set[Value] = field(default_factory=set)  # what uniform instructions read
+    for_scalar_unit: set[Value] = field(default_factory=set)  # the operands of uniform results
     deferred: dict[Value, Instruction] = field(default_factory=dict)  # see isel_conditions.py
     carriers: dict[Instruction, Register] = field(default_factory=dict)  # see isel_phis.py
     to_declare: dict[Block, list[Register]] = field(default_factory=dict)  # likewise

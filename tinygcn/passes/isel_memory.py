@@ -48,7 +48,7 @@ Operands = list[Operand]
 def select_access(state: Selection, instruction: Instruction) -> Operand:
     builder = state.builder
     address = address_of(state, instruction)
-    if "scalar" in instruction.marks and is_uniform(instruction):  # see annotate_uniform
+    if "scalar" in instruction.marks and is_uniform(instruction):  # annotate_uniform found it safe
         result = builder.kernel.new_register("s")
         scalar_load(builder, "s_load_dword", result, address)
         return result
@@ -78,11 +78,13 @@ def address_of(state: Selection, instruction: Instruction) -> Address:
 
 def scalar_load(builder: MachineBuilder, op: str, result: Register, address: Address) -> None:
     start = builder.in_sgpr_pair(address.start)
-    offset, constant = fit(builder, address.offset, address.constant, "smem")
-    if isinstance(offset, int):  # then the sum can stand in the SGPR's place, if it has 20 bits
+    offset: Operand
+    if address.offset != 0:
+        offset, constant = fit(builder, address.offset, address.constant, "smem")
+    elif address.constant < 2**20:  # no offset is computed, so the constant can stand in its place
         offset, constant = address.constant, 0
-        if offset >= 2**20:
-            offset = builder.compute("s_mov_b32", offset)
+    else:
+        offset, constant = builder.compute("s_mov_b32", address.constant), 0
     builder.emit_access(op, [result, start, offset], constant, address)
 
 

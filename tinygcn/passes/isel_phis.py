@@ -18,6 +18,7 @@ What a write does to the lanes that are switched off depends on the carrier:
 
 - A divergent number or pointer is in VGPRs. Each lane keeps what it wrote when it came by.
 - A uniform value is in SGPRs. All lanes get the last write, and by its being uniform that is right.
+  (A uniform float may stay in a VGPR: see `carrier_file`.)
 - A divergent bool is a mask, in SGPRs too. A plain write would wipe out the bits of lanes that
   have come by earlier, so it is *merged*: only the active lanes' bits are replaced.
 

@@ -13,7 +13,7 @@ file, SGPRs first because they spill into VGPRs:
    place that is free during all of its range. This is linear scan, with holes.
 3. If some do not fit, make a trial assignment: those that cost most to spill go first, and two
    registers are held back for spill code. Spill all that then find no place (regalloc_spill.py),
-   and go back to step 2.
+   and go back to step 2. So a kernel that spills may end up to two registers below its limit.
 
 s0 to s3 and s7 are kept for reaching scratch memory, so s4 is the lowest that we hand out:
 
@@ -96,7 +96,7 @@ def allocate(kernel: MachineKernel, file: str, physical: list[Register], slots: 
             return
 
         victims = choose_victims(kernel, urgent, others, ranges, physical)
-        if not victims:  # the trial's order happened to fit. But each round must spill something
+        if not victims:  # rare: the trial fitted. To keep one way to finish, spill step 2's rest
             victims = [each for each in unassigned if each not in stand_ins]
         if not victims:
             raise ProgramError(kernel.line, "the kernel cannot do with so few registers")
@@ -112,7 +112,7 @@ def choose_victims(
 ) -> list[Register]:
     """Assign the ranges that cost most to spill first. Those that are left over are to spill."""
     costs = spill_costs(kernel, others, ranges)
-    costliest_first = sorted(others, key=lambda each: costs[each], reverse=True)
+    costliest_first = sorted(others, key=lambda each: costs[each], reverse=True)  # ties stay
     fewer = physical[:-ROOM_FOR_SPILL_CODE]
     _, left_over = first_fit(urgent + costliest_first, ranges, fewer)
     return [each for each in left_over if each in costs]

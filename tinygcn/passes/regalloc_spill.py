@@ -107,7 +107,8 @@ def reload(
 ) -> list[MachineInstruction]:
     code = []
     for part, destination in zip(register.parts(), stand_in.parts()):
-        writer = next((each for each in writers[part] if each.name), writers[part][0])
+        named = [each for each in writers[part] if each.name]  # for the listing's comment
+        writer = named[0] if named else writers[part][0]
         if part not in slots.of:  # a constant
             code.append(user.beside(writer.op, destination, writer.operands[1]))
         elif part.file == "s":

@@ -211,7 +211,10 @@ def plan_departure(block: Block, parked: set[Edge], waiting: Waiting, layout: La
 
 
 def post_dominates(block: Block, parent: Block, layout: Layout) -> bool:
-    """Does every lane of the parent come to this block? It does if no edge leads past it."""
+    """Does every lane of the parent come to this block?
+
+    The blocks between the two all nest in the parent. So it does if none of their edges leads past.
+    """
     for source in [parent, *layout.between(parent, block)]:
         for target in source.successors:
             if layout.position[target] > layout.position[block]:

@@ -20,7 +20,14 @@ from collections import Counter
 from typing import NamedTuple
 
 from tinygcn.gcn.encoding import encoding_fault
-from tinygcn.gcn.machine import MachineBlock, MachineInstruction, MachineKernel, Operand, Register
+from tinygcn.gcn.machine import (
+    VCC,
+    MachineBlock,
+    MachineInstruction,
+    MachineKernel,
+    Operand,
+    Register,
+)
 from tinygcn.gcn.opcodes import OPCODES, exists
 from tinygcn.numeric import WORD
 from tinygcn.passes.optional.bundles import bundles_of, count_reads
@@ -80,6 +87,7 @@ def combine_in(block: MachineBlock, reads: Counter[Register], kernel: MachineKer
     writers: Writers = {}
     absorbed: set[MachineInstruction] = set()
     for bundle in bundles_of(block.instructions):
+        absorbed.update(count_with_carry(bundle.last, writers))
         instruction, *glued = bundle.instructions
         if glued or instruction.form not in ("salu", "vop2"):
             continue
@@ -124,6 +132,19 @@ def become(instruction: MachineInstruction, op: str, sources: list[Operand]) -> 
         return False
     instruction.op, instruction.operands = new.op, new.operands
     return True
+
+
+def count_with_carry(select: MachineInstruction, writers: Writers) -> list[MachineInstruction]:
+    """`x + 1 if c else x` is x plus a carry. Return the add, if it is no longer needed."""
+    if select.op != "v_cndmask_b32":
+        return []
+    result, x, one_more, mask = select.operands
+    add = writers.get(one_more)
+    if not add or add.op not in ("v_add_u32", "v_add_co_u32") or add.sources != [1, x]:
+        return []
+    select.op = "v_addc_co_u32"
+    select.operands = [result, VCC, 0, x, mask]
+    return [add]
 
 
 def shift_first(outer: MachineInstruction, writers: Writers) -> None:

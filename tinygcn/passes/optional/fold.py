@@ -15,7 +15,7 @@ In `kernel k(n: i32)`, whose groups have 64 lanes:
 Few rules hold for floats: `x * 1.0` is x, but `x + 0.0` is not if x is -0.
 
 Expects: kernels in SSA form. Leaves: the same, without branches on constants.
-In LLVM: InstCombine and SCCP. They have thousands of rules.
+In LLVM: InstCombine and SCCP. They have far more rules.
 """
 
 from tinygcn.gcn.target import WAVE_SIZE
@@ -54,7 +54,7 @@ def fold(kernel: Function) -> None:
     def rule(instruction: Instruction, builder: Builder) -> Value | None:
         while rewrite(instruction, definition):
             pass
-        return known_value(instruction, kernel)
+        return known_value(instruction, kernel) or count_by_choice(builder, instruction, definition)
 
     simplify(kernel, rule)
 
@@ -83,6 +83,18 @@ def known_choice(condition: Value, yes: Value, no: Value) -> Value | None:
         return no
     if (yes, no) == (TRUE, FALSE):
         return condition
+    return None
+
+
+def count_by_choice(builder: Builder, add: Instruction, definition: Definitions) -> Value | None:
+    """x + (1 if c else 0) becomes x + 1 if c else x, the form that `if c: x += 1` has too."""
+    if add.op != "add":
+        return None
+    for x, choice in (add.operands, add.operands[::-1]):
+        select = definition.get(choice)
+        if select and select.op == "select" and select.operands[1:] == [ONE, ZERO]:
+            one_more = builder.emit("add", x, 1)
+            return builder.emit("select", select.operands[0], one_more, x)
     return None
 
 

@@ -18,19 +18,25 @@ In a kernel of 64 lanes:
                                                 ret
                                               }
 
-LDS that one group takes is lost to the others, so this can cost occupancy. We stop at eight waves
-of a SIMD's ten, or at what the kernel's own LDS allows if that is less.
+LDS that one group takes is lost to the others. An array always moves if that costs no occupancy.
+But the point of occupancy is to hide slow accesses. So if most of those are to private arrays, it
+pays to give up some waves to be rid of them.
 
 Expects: SSA form, with pointers and LDS lowered. Leaves: the same.
 In LLVM: AMDGPUPromoteAlloca. It first tries to index registers by the variable.
 """
 
+from collections import Counter
+
 from tinygcn.gcn.target import WAVE_SIZE, occupancy, waves_in
 from tinygcn.ir.data import Function, Instruction, LdsArray
 from tinygcn.ir.edit import Builder, alloca_size
+from tinygcn.ir.loops import find_loops
+from tinygcn.ir.opcodes import ACCESSES
 from tinygcn.ir.program import Program
 
-ENOUGH_WAVES = 8
+FEWEST_WAVES = 4  # on a SIMD; with fewer, not even LDS's latency is hidden
+TRIPS = 8  # how often a loop is taken to go round
 
 
 def private_to_lds(program: Program) -> None:
@@ -70,7 +76,9 @@ def choose_arrays(kernel: Function) -> list[Instruction]:
         return []
     users = kernel.users()
     used = lds_bytes(kernel)
-    wanted = min(ENOUGH_WAVES, occupancy(0, 0, used, kernel.group_size))
+    wanted = occupancy(0, 0, used, kernel.group_size)
+    if is_mostly_private(kernel):
+        wanted = min(wanted, FEWEST_WAVES)
 
     chosen = []
     for alloca in sorted(allocas, key=alloca_size):
@@ -82,6 +90,18 @@ def choose_arrays(kernel: Function) -> list[Instruction]:
             chosen.append(alloca)
             used = with_it
     return chosen
+
+
+def is_mostly_private(kernel: Function) -> bool:
+    """Are as many accesses likely to go to private memory as to global?"""
+    loops = find_loops(kernel)
+    accesses = Counter[str]()
+    for block in kernel.blocks:
+        times_run = TRIPS ** len(loops.around(block))
+        for instruction in block.instructions:
+            if instruction.op in ACCESSES:
+                accesses[instruction.marks["space"]] += times_run
+    return accesses["private"] >= accesses["global"]
 
 
 def move(kernel: Function, alloca: Instruction, array: LdsArray) -> None:

@@ -28,6 +28,7 @@ In LLVM: the machine scheduler, with GCNMaxOccupancySchedStrategy. It works from
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import combinations
 
 from tinygcn.gcn.flow import live_out
 from tinygcn.gcn.machine import M0, MachineInstruction, MachineKernel, Register, reads_m0
@@ -48,15 +49,23 @@ STEP_BACK = 3  # registers, by which to lower our sights if a schedule has neede
 @dataclass
 class Dependences:
     followers: dict[Bundle, list[Bundle]]  # those that must come after each
-    readers: dict[Bundle, list[Bundle]]  # those among them that need its result
+    waiters: dict[Bundle, list[Bundle]]  # those among them that need its result
     unmet: Counter[Bundle]  # how many each must still follow
+
+    def add(self, first: Bundle, second: Bundle, waits: bool) -> None:
+        if first is second:
+            return
+        self.followers[first].append(second)
+        self.unmet[second] += 1
+        if waits:
+            self.waiters[first].append(second)
 
 
 def schedule(kernel: MachineKernel) -> None:
     sgprs, vgprs = live_out(kernel, "s"), live_out(kernel, "v")
     for block in kernel.blocks:
         if not any(latency(instruction) for instruction in block.instructions):
-            continue  # there is nothing to hide
+            continue  # there is no wait to fill
         order = []
         for region in find_regions(block, sgprs[block] | vgprs[block]):
             order += best_order(region, kernel)
@@ -109,8 +118,8 @@ def list_schedule(region: Region, limit: Budget, kernel: MachineKernel) -> list[
 
         clock = max(clock, operands_at[chosen])
         clock += sum(OPCODES[instruction.op].cycles for instruction in chosen.instructions)
-        for reader in dependences.readers[chosen]:
-            operands_at[reader] = max(operands_at[reader], clock + latency(chosen.last))
+        for waiter in dependences.waiters[chosen]:
+            operands_at[waiter] = max(operands_at[waiter], clock + latency(chosen.last))
         for follower in dependences.followers[chosen]:
             dependences.unmet[follower] -= 1
             if not dependences.unmet[follower]:
@@ -119,45 +128,50 @@ def list_schedule(region: Region, limit: Budget, kernel: MachineKernel) -> list[
 
 
 def find_dependences(bundles: list[Bundle], kernel: MachineKernel) -> Dependences:
-    """A read follows its write, a write all earlier uses, and an access those that conflict."""
     dependences = Dependences(defaultdict(list), defaultdict(list), Counter())
+    order_registers(bundles, dependences, kernel)
+    order_memory(bundles, dependences)
+    return dependences
+
+
+def order_registers(bundles: list[Bundle], dependences: Dependences, kernel: MachineKernel) -> None:
+    """A read follows its write. A write follows the register's earlier reads and writes."""
     last_write: dict[Register, Bundle] = {}
     reads_since: dict[Register, list[Bundle]] = defaultdict(list)
-    accesses: list[Bundle] = []
-
     for bundle in bundles:
         reads = list(bundle.reads)
         if any(reads_m0(instruction, kernel.target) for instruction in bundle.instructions):
             reads.append(M0)
-        producers = [last_write[register] for register in reads if register in last_write]
 
-        earlier = list(producers)
-        for register in bundle.writes:
-            earlier += reads_since.pop(register, [])
-            if register in last_write:
-                earlier.append(last_write[register])
-        if is_access(bundle.last):
-            earlier += [other for other in accesses if conflict(other.last, bundle.last)]
-            accesses.append(bundle)
-
-        for other in dict.fromkeys(earlier):
-            dependences.followers[other].append(bundle)
-            dependences.unmet[bundle] += 1
-        for producer in producers:
-            dependences.readers[producer].append(bundle)
         for register in reads:
+            if register in last_write:
+                dependences.add(last_write[register], bundle, waits=True)
             reads_since[register].append(bundle)
-        last_write.update(dict.fromkeys(bundle.writes, bundle))
-    return dependences
+
+        for register in bundle.writes:
+            for reader in reads_since.pop(register, []):
+                dependences.add(reader, bundle, waits=False)
+            if register in last_write:
+                dependences.add(last_write[register], bundle, waits=False)
+            last_write[register] = bundle
+
+
+def order_memory(bundles: list[Bundle], dependences: Dependences) -> None:
+    """An access follows those that it conflicts with."""
+    accesses = [bundle for bundle in bundles if is_access(bundle.last)]
+    for first, second in combinations(accesses, 2):
+        if conflict(first.last, second.last):
+            dependences.add(first, second, waits=False)
 
 
 def find_urgency(bundles: list[Bundle], dependences: Dependences) -> dict[Bundle, int]:
     urgency: dict[Bundle, int] = {}
     for bundle in reversed(bundles):
+        # A load counts even if its result is wanted only in a later region.
         longest = latency(bundle.last)
         for follower in dependences.followers[bundle]:
             longest = max(longest, urgency[follower])
-        for reader in dependences.readers[bundle]:
-            longest = max(longest, latency(bundle.last) + urgency[reader])
+        for waiter in dependences.waiters[bundle]:
+            longest = max(longest, latency(bundle.last) + urgency[waiter])
         urgency[bundle] = longest
     return urgency

@@ -58,12 +58,12 @@ def cut_at_fences(bundles: list[Bundle]) -> list[list[Bundle]]:
 
 
 def is_fence(bundle: Bundle) -> bool:
-    *earlier, _ = bundle.instructions
-    if any(is_access(instruction) for instruction in earlier):
-        return True
-    return any(
-        each.writes_exec or each.form in ("branch", "control") for each in bundle.instructions
-    )
+    for instruction in bundle.instructions:
+        is_control = instruction.form in ("branch", "control")
+        is_hidden_access = is_access(instruction) and instruction is not bundle.last
+        if instruction.writes_exec or is_control or is_hidden_access:
+            return True
+    return False
 
 
 @dataclass
