@@ -91,3 +91,10 @@ def test_a_branch_past_128_kib_is_refused():
     line, message = refusal(text, optimize=False)
     assert line == "br c, long, done"
     assert "128 KiB" in message
+
+
+@pytest.mark.parametrize("name", ["_GLOBAL_OFFSET_TABLE_", "_DYNAMIC"])
+def test_a_name_that_the_linker_keeps_for_itself_is_refused(name):
+    line, message = refusal(f"kernel {name}() {{\n  ret\n}}\n")
+    assert name in line
+    assert "linker" in message

@@ -1,4 +1,5 @@
-from tests.support import after, assert_right
+import tinygcn
+from tests.support import after, assert_right, error_of, wrap
 
 
 def offsets(array):
@@ -49,3 +50,8 @@ def test_an_index_that_is_negative_until_its_constant_is_added():
     """
     assert_right(text)
     assert_right(text, skip=["private_to_lds"])
+
+
+def test_a_global_offset_is_unsigned_in_the_interpreter_as_on_the_chip():
+    text = wrap("k = sub n, 11\nx = load out[k + 8 bytes]")
+    assert "out of bounds" in error_of(tinygcn.run, text)[1]

@@ -62,3 +62,19 @@ def test_a_word_stays_in_memory_if_other_lanes_may_look():
       store out[own bytes], k
       barrier
     """) == ["store"]
+
+
+def test_a_word_behind_a_pointer_that_was_never_assigned_is_left_alone():
+    assert_right("""
+      c = gt n, 100
+      br c, loop, done
+    loop:
+      x = load p[0]
+      x = add x, 1
+      store p[0], x
+      more = lt x, n
+      br more, loop, done
+    done:
+      p = out
+      store p[i], 1
+    """)

@@ -195,3 +195,16 @@ def test_wave_operations_compile_though_an_analysis_calls_everything_divergent()
     launch k { out = zeros 100 }
     """
     assert_right(text, optimize=False, replace=[divergence])
+
+
+@pytest.mark.parametrize("op", ["mul24", "umul24"])
+def test_a_24_bit_multiply_ignores_the_high_bits(op):
+    assert_right(f"""
+      wide = shl n, 23
+      uniform = {op} wide, 1
+      mine = shl i, 18
+      product = {op} mine, 1
+      negative = lt product, 0
+      x = select negative, uniform, 7
+      store out[i], x
+    """)

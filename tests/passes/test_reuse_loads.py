@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import after, ops
+from tests.support import after, assert_right, ops
 
 
 def loads_left(between):
@@ -45,3 +45,26 @@ def test_a_word_is_still_known_after(between):
 )
 def test_a_word_is_forgotten_after(between):
     assert loads_left(between) == 2
+
+
+def test_two_pointers_that_were_never_assigned_are_not_one_place():
+    assert_right("""
+    kernel k(out: i32*, floats: f32*, n: i32) {
+    entry:
+      c = gt n, 100
+      br c, never, done
+    never:
+      store q[0], 1.5
+      x = load p[0]
+      x = shl x, 1
+      store out[0], x
+      br done
+    done:
+      p = out
+      q = floats
+      i = local_id
+      store p[i], 1
+      ret
+    }
+    launch k { out = zeros 64  floats = zeros 1  n = 8 }
+    """)

@@ -31,7 +31,7 @@ def leave_ssa(function: Function) -> None:
     for block in function.blocks:
         for phi in block.phis:
             assert phi.result
-            carrier = Variable(phi.result.name, phi.result.type)
+            carrier = Variable(phi.result.name, phi.result.type)  # the same name, but a new one
             for value, source in zip(phi.operands, phi.labels):
                 source.instructions.insert(-1, copy(carrier, value, phi.line_from(source)))
 
@@ -43,7 +43,8 @@ def leave_ssa(function: Function) -> None:
 def build_ssa(function: Function, exits: Graph | None = None) -> None:
     """Give each assignment its own variable, add phis, and drop copies (Cytron and others).
 
-    A value assigned in a block also gets a phi in that block's `exits`, if it is live there.
+    A value assigned in a block also gets a phi in that block's `exits`, if it is live there. That
+    is how loop_form makes loop-closed SSA.
     """
     remove_unreachable(function)
     leave_ssa(function)

@@ -35,7 +35,7 @@ CONTRACTS = {
     "unswitch": Contract(("divergence",)),
     "rotate": Contract(("ssa",)),
     "unroll": Contract(("ssa",)),
-    "divide_by_constants": Contract(("ssa",)),
+    "divide_by_constants": Contract(("inline", "ssa")),
     "lower_division": Contract(("ssa",)),
     "fold_offsets": Contract(("lower_pointers", "ssa")),
     "cse": Contract(("ssa",)),

@@ -5,7 +5,7 @@ plus an *offset* that is computed, plus a *constant*. Each kind of instruction a
 by itself, and we add the others first.
 
     memory    instruction             it adds
-    global    s_load                  a start and an offset, both in SGPRs
+    global    s_load                  a start and an offset in SGPRs; on gfx906, a constant too
     global    global_ (gfx906)        a start in SGPRs, an offset in a VGPR, and a constant
     global    flat_ (gfx803)          nothing: each lane gives a whole 64-bit address
     LDS       ds_                     an offset in a VGPR, and a constant

@@ -165,7 +165,9 @@ def find_elements(
 ) -> list[Element]:
     """The element that each lane touches."""
     if instruction.offset is not None:  # the access counts in bytes
-        offsets = [(index + instruction.offset) & WORD for index in indices]
+        offsets = [(index & WORD) + instruction.offset for index in indices]
+        if instruction.marks.get("space") == "lds":  # only there does the hardware's sum wrap
+            offsets = [offset & WORD for offset in offsets]
         misaligned = [lane for lane, offset in zip(frame.lanes, offsets) if offset % 4]
         if misaligned:
             raise frame.error(instruction, misaligned, "misaligned access")

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from tinygcn import graph
 from tinygcn.gcn.target import WAVE_SIZE
 from tinygcn.ir.data import Block, Constant, Function, Instruction, Value
+from tinygcn.ir.opcodes import DIVISIONS
 from tinygcn.numeric import SIGN, WORD, signed
 
 
@@ -88,7 +89,7 @@ def of_arithmetic(op: str, a: Bounds, b: Bounds) -> Bounds:
         return Bounds(a.low + b.low, a.high + b.high)
     if op == "sub":
         return Bounds(a.low - b.high, a.high - b.low)
-    if op in ("mul", "mul24", "umul24"):  # the last two are made only where they are exact
+    if op == "mul":
         return spanning(a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high)
     if op == "min":
         return Bounds(min(a.low, b.low), min(a.high, b.high))
@@ -98,7 +99,9 @@ def of_arithmetic(op: str, a: Bounds, b: Bounds) -> Bounds:
         return of_shift(op, a, b if b.within(0, 31) else Bounds(0, 31))
     if op in ("and", "or", "xor"):
         return of_logic(op, a, b)
-    return of_division(op, a, b)
+    if op in (*DIVISIONS, "umulh"):
+        return of_division(op, a, b)
+    return ANY
 
 
 def of_shift(op: str, value: Bounds, count: Bounds) -> Bounds:
@@ -133,9 +136,7 @@ def of_division(op: str, a: Bounds, b: Bounds) -> Bounds:
         return Bounds(0 if a.low >= 0 else 1 - b.high, b.high - 1)
     if op == "sdiv":
         return spanning(0, a.low // b.low, a.high // b.low)
-    if op == "umulh":
-        return Bounds(0, greatest_unsigned * b.high >> 32)
-    return ANY
+    return Bounds(0, greatest_unsigned * b.high >> 32)  # umulh, which divides by 2^32
 
 
 def of_counter(
@@ -144,7 +145,7 @@ def of_counter(
     """A counter that steps up, and goes round only while it is below a limit, stays below it."""
     if len(phi.labels) != 2:
         return ANY
-    for latch, before in (phi.labels, phi.labels[::-1]):
+    for latch, before in (phi.labels, phi.labels[::-1]):  # try each as the latch
         stepped = phi.value_from(latch)
         step = step_of(phi, stepped, definition)
         limit = limit_of(stepped, latch, header, definition)

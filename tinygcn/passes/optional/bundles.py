@@ -89,7 +89,7 @@ def count_reads(kernel: MachineKernel) -> Counter[Register]:
 
 
 def count_writes(kernel: MachineKernel) -> Counter[Register]:
-    """Before regalloc, only a phi's carrier is written more than once."""
+    """Of the virtual registers, only a phi's carrier is written more than once."""
     writes = []
     for instruction in kernel.instructions():
         writes += instruction.writes
@@ -122,7 +122,7 @@ def conflict(a: MachineInstruction, b: MachineInstruction) -> bool:
     if is_load(a) and is_load(b):
         return False
     p, q = a.address, b.address
-    if p is None or q is None:
+    if p is None or q is None:  # then we know only which of them are in LDS
         return (a.form == "ds") == (b.form == "ds")
     if p.space != q.space or (p.array and q.array and p.array != q.array):
         return False

@@ -1,7 +1,7 @@
 """Avoids the vector unit's 32-bit multiply, which takes four times as long as most instructions.
 
 The unit is built for floats, whose mantissas have 24 bits, so a 24-bit multiply runs at full
-speed. We use that if the factors' known bits allow it (bounds.py). Failing that, a constant such as
+speed. We use that if the factors' bounds allow it (bounds.py). Failing that, a constant such as
 5 or 31 becomes a shift and an add, and (x + 1) * y becomes x * y + y if x * y is at hand.
 
 In `kernel k(n: i32)`:

@@ -1,6 +1,6 @@
 """Replaces two instructions by one that does the work of both.
 
-Every vector instruction takes a wave four cycles, however much it does. So GCN has some that do two
+Most vector instructions take a wave four cycles, however much they do. So GCN has some that do two
 things: multiply and add, or shift and mask. gfx906 has more of them than gfx803. On gfx906:
 
     before                         after
@@ -61,6 +61,14 @@ PATTERNS = [
     Pattern("v_or_b32", "v_or_b32", "v_or3_b32"),
 ]
 COMBINED = {(pattern.outer, pattern.inner): pattern.combined for pattern in PATTERNS}
+SHIFTS = {
+    "s_lshl_b32": "lshl",
+    "s_lshr_b32": "lshr",
+    "s_ashr_i32": "ashr",
+    "v_lshlrev_b32": "lshl",
+    "v_lshrrev_b32": "lshr",
+    "v_ashrrev_i32": "ashr",
+}
 REVERSED_SHIFTS = ("v_lshlrev_b32", "v_lshrrev_b32", "v_ashrrev_i32")
 
 
@@ -83,7 +91,7 @@ def combine(kernel: MachineKernel) -> None:
 
 
 def combine_in(block: MachineBlock, reads: Counter[Register], kernel: MachineKernel) -> None:
-    """Only copies write a register twice, so an inner instruction's sources can be read later."""
+    """An inner instruction's sources can be read later: only a phi's carrier is written twice."""
     writers: Writers = {}
     absorbed: set[MachineInstruction] = set()
     for bundle in bundles_of(block.instructions):
@@ -171,8 +179,8 @@ def extract_field(instruction: MachineInstruction, writers: Writers) -> bool:
 
 
 def shift_in(instruction: MachineInstruction | None, *kinds: str) -> tuple[Operand, int] | None:
-    """The value and the count, if it is a 32-bit shift of one of these kinds by a constant."""
-    if not instruction or instruction.op[2:6] not in kinds or len(instruction.sources) != 2:
+    """The value and the count, if it is a shift of one of these kinds by a constant."""
+    if not instruction or SHIFTS.get(instruction.op) not in kinds:
         return None
     value, count = sources_of(instruction)
     return (value, count) if isinstance(count, int) and 0 < count < 32 else None

@@ -66,7 +66,7 @@ def is_low_ones(mask: Bounds) -> bool:
 
 
 def known_outcome(op: str, a: Bounds, b: Bounds) -> Value | None:
-    if op in ("gt", "le"):  # a > b is b < a
+    if op in ("gt", "le"):  # a > b is b < a, and a <= b is b >= a
         a, b = b, a
     is_less = a.high < b.low
     is_not_less = a.low >= b.high

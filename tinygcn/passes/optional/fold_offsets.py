@@ -1,7 +1,7 @@
-"""Moves the constant part of an address into the memory instruction, which adds it for free.
+"""Moves the constant part of an address into the memory instruction.
 
-Accesses that differ only by a constant then share one address register, and later passes can see
-that they are neighbours.
+Most memory instructions add a constant for free. Even where they cannot (gfx803's flat_), accesses
+that differ only by a constant then share one offset, and later passes see that they are neighbours.
 
 In `kernel k(out: i32*, n: i32)`:
 
@@ -15,9 +15,12 @@ In `kernel k(out: i32*, n: i32)`:
                                                  b = load out[offset.1 + 4 bytes]  !space(global)
                                                  ret
 
-For global and private memory the register must not be negative, although only the sum is known to
-be in bounds. So there the register holds the lowest address that the block itself accesses. LDS
-addresses just wrap.
+cse then makes one of the two `mul`s, and dce drops `p` and `q`.
+
+For global and private memory, the hardware reads the register as unsigned. So it must not be
+negative, and all that we know to be in bounds is what the block accesses. For `a[i + 1]` and
+`a[i + 2]`, i may be -1: the register gets 4 * i + 4, the lower of the two, and the constants are 0
+and 4. LDS addresses just wrap, so there the register gets 4 * i.
 
 Expects: SSA form, with pointers lowered. Leaves: the same, and work for fold, cse and dce.
 In LLVM: SeparateConstOffsetFromGEP, with known-bits analysis for the sign.
@@ -77,7 +80,8 @@ def fold_in(kernel: Function, block: Block, definition: Definitions) -> None:
             term, amount = parts[instruction]
             in_register = 0 if instruction.marks["space"] == "lds" else lowest[term]
             offset = amount - in_register
-            gains = offset > 0 or len(unsigned_amounts[term]) > 1
+            has_neighbours = len(unsigned_amounts[term]) > 1  # which are to share its register
+            gains = offset > 0 or has_neighbours
             if gains and 0 <= offset <= MAX_OFFSET and not isinstance(term, Constant):
                 builder.origin = instruction
                 if in_register:

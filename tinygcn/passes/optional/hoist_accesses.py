@@ -30,7 +30,7 @@ In LLVM: LICM, which calls the second kind scalar promotion.
 from dataclasses import replace
 
 from tinygcn import graph
-from tinygcn.ir.data import Block, Function, Instruction, Variable
+from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Variable
 from tinygcn.ir.edit import jump, new_block, redirect
 from tinygcn.ir.loops import Loop, find_loops
 from tinygcn.ir.opcodes import ACCESSES
@@ -70,6 +70,7 @@ def fixed_accesses(blocks: list[Block]) -> list[Instruction]:
     instructions = [each for block in blocks for each in block.instructions]
     computed_in_loop = {each.result for each in instructions}
     accesses = [each for each in instructions if each.op in ACCESSES]
+    accesses = [each for each in accesses if each.operands[0] is not UNDEF]  # those never run
     return [each for each in accesses if computed_in_loop.isdisjoint(each.operands[:2])]
 
 
@@ -108,7 +109,7 @@ def promote(kernel: Function, accesses: list[Instruction], preheader: Block, bod
     pointer, offset, _ = store.operands
     word = Variable(kernel.fresh(f"{pointer}.word"), pointer.type.removesuffix("*"))
 
-    if first.op == "load":
+    if first.op == "load":  # if a store comes first, the word's old value is never read
         load = replace(first, result=word, operands=[pointer, offset], marks=dict(first.marks))
         load.offset = store.offset
         preheader.instructions.insert(-1, load)

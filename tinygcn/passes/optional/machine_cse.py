@@ -125,10 +125,14 @@ def is_shareable(bundle: Bundle, values: Values) -> bool:
     """Does it always compute the same from registers that never change, into whole new ones?"""
     if not only_computes(bundle):
         return False
+
+    # A register never changes if it is virtual and written once, or physical and never written.
     for part in bundle.reads + bundle.writes:
         times_written = 1 if part.virtual else 0
         if values.writes[part] != times_written or part in EXEC_PARTS:
             return False
+
+    # A part of a tuple cannot be renamed by itself.
     return all(values.sizes.get(part, 1) <= len(bundle.writes) for part in bundle.writes)
 
 

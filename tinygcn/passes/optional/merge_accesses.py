@@ -192,25 +192,16 @@ def paired_access(
     new_names: Renamed,
     may_rebase: bool,
 ) -> list[MachineInstruction]:
-    """With `may_rebase`, the start of a page can go in the register. Many pairs share that add."""
-    address = address_of(low)
-    offsets = [low.modifiers["offset"], high.modifiers["offset"]]
-    distance = address_of(high).constant - address.constant
-    if not address.array or offsets[1] - offsets[0] != distance:
-        return []  # their address registers differ
-    if not isinstance(address.start, int) or offsets[0] != address.start + address.constant:
+    """The code for both accesses in one, or none if they cannot be paired."""
+    if not (has_plain_offset(low) and has_plain_offset(high)):
         return []
-
-    by_words, by_rows = PAIRED[low.op]
-    page = offsets[0] // PAGE * PAGE if may_rebase else 0
-    if offsets[1] < PAGE or not all(offset % 256 == 0 for offset in offsets):
-        op = by_words
-    else:
-        op, page = by_rows, 0
+    offsets = [low.modifiers["offset"], high.modifiers["offset"]]
+    op, page = choose_encoding(low.op, offsets, may_rebase)
     first, second = ((offset - page) // OPCODES[op].stride for offset in offsets)
     if second > 255 or offsets[0] % 4 or offsets[1] % 4:
-        return []
+        return []  # the instruction's two fields cannot say them
 
+    address = address_of(low)
     builder = MachineBuilder(kernel, MachineBlock(""), low.line)
     base = builder.compute("v_add_u32", page, address.offset) if page else address.offset
     base = builder.in_vgpr(base)
@@ -222,6 +213,27 @@ def paired_access(
         builder.emit(op, base, low.operands[1], high.operands[1], offset0=first, offset1=second)
     builder.block.instructions[-1].address = address
     return builder.block.instructions
+
+
+def has_plain_offset(access: MachineInstruction) -> bool:
+    """Is its register just the computed offset, with all the rest in its offset field?"""
+    address = address_of(access)
+    if not address.array or not isinstance(address.start, int):
+        return False
+    return access.modifiers["offset"] == address.start + address.constant
+
+
+def choose_encoding(op: str, offsets: list[int], may_rebase: bool) -> tuple[str, int]:
+    """The paired opcode, and the bytes to add to the register first.
+
+    Bytes 8 and 12 are words 2 and 3. Bytes 2048 and 4096 are rows 8 and 16, of 64 words each. Bytes
+    2056 and 2060 are neither, until we add 2048 to the register. That pays if many pairs share it.
+    """
+    by_words, by_rows = PAIRED[op]
+    if offsets[1] >= PAGE and all(offset % 256 == 0 for offset in offsets):
+        return by_rows, 0
+    page = offsets[0] // PAGE * PAGE if may_rebase else 0
+    return by_words, page
 
 
 def replace(run: Run, group: Run, merged: list[MachineInstruction], code: Code) -> None:

@@ -118,7 +118,7 @@ def move(kernel: Function, alloca: Instruction, array: LdsArray) -> None:
                 own = instruction.operands[1]
                 if instruction.offset:
                     own = builder.emit("add", own, instruction.offset, name="own")
-                start_of_row = builder.emit("mul", own, row, name="row")
+                start_of_row = builder.emit("mul", own, row, name="row")  # in bytes, as own is
                 offset = builder.emit("add", start_of_row, column, name="offset")
                 instruction.operands[:2] = [array, offset]
                 instruction.offset = 0

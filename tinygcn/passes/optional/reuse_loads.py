@@ -1,6 +1,6 @@
 """Replaces a load by the value that the lane has already loaded from there, or stored there.
 
-A load from global memory takes as long as eighty additions, and no cache makes the second faster.
+In our timing model, which has no caches, a load from global memory takes as long as eighty adds.
 
 In `kernel k(out: i32*, other: i32*)`:
 
@@ -20,7 +20,7 @@ In LLVM: EarlyCSE and GVN. They ask MemorySSA or a dependence analysis which wri
 """
 
 from tinygcn import graph
-from tinygcn.ir.data import Block, Function, Instruction, Value
+from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Value
 from tinygcn.ir.edit import substitute
 from tinygcn.ir.loops import find_loops
 from tinygcn.passes.optional.aliasing import Memory, Place, is_write, memory_of, place_of
@@ -67,7 +67,7 @@ def reuse_in(block: Block, known: Known, memory: Memory, replacements: dict[Valu
             for place, access in list(known.items()):
                 if memory.may_change(instruction, access):
                     del known[place]
-        if instruction.op in ("load", "store"):
+        if instruction.op in ("load", "store") and instruction.operands[0] is not UNDEF:
             known[place_of(instruction)] = instruction
         if len(known) > MAX_KNOWN:
             oldest = next(iter(known))

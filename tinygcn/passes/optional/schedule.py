@@ -44,6 +44,7 @@ from tinygcn.passes.optional.schedule_regions import (
 )
 
 STEP_BACK = 3  # registers, by which to lower our sights if a schedule has needed too many
+TRIES = 4
 
 
 @dataclass
@@ -83,7 +84,7 @@ def best_order(region: Region, kernel: MachineKernel) -> list[Bundle]:
     if not any(latency(bundle.last) for bundle in region.bundles):
         return region.bundles
     budget = find_budget(region, kernel)
-    for margin in range(0, 4 * STEP_BACK, STEP_BACK):
+    for margin in range(0, TRIES * STEP_BACK, STEP_BACK):
         limit = {file: budget[file] - margin for file in budget}
         order = list_schedule(region, limit, kernel)
         peak = peak_pressure(order, region)

@@ -13,7 +13,8 @@
       v_mul_f32 v0, v0, v0
       s_endpgm
 
-Each function below is one such step.
+There are six small steps, which `trim_masks` lists. Three of them are at work here: the skip is
+dropped, the compare is inverted, and saving exec and narrowing it become one instruction.
 
 Expects: real branches, and virtual registers. Leaves: the same.
 In LLVM: SIOptimizeExecMasking and SIPreEmitPeephole.
@@ -33,7 +34,8 @@ def trim_masks(kernel: MachineKernel) -> None:
 
     for block in kernel.blocks:
         drop_last_rejoin(block)
-        use_compare_directly(block)
+        invert_compare(block)
+        drop_and_with_exec(block)
         fill_cleared_masks(block)
         save_and_narrow(block)
 
@@ -66,37 +68,56 @@ def drop_last_rejoin(block: MachineBlock) -> None:
             block.instructions = [end]
 
 
-def use_compare_directly(block: MachineBlock) -> None:
-    """A compare writes 0 for inactive lanes, so `exec & vcc` is just vcc, if exec is as it was.
+def compare_and_readers(block: MachineBlock) -> list[MachineInstruction]:
+    """The block's last compare, and then its readers, if they only choose lanes by it.
 
-    Where the lanes that fail the test are wanted first, make the opposite test.
+    Nothing, if exec changes before the first of them.
     """
     writers = [each for each in block.instructions if VCC in each.writes]
     if not writers or writers[-1].form != "vopc":
-        return
+        return []
     compare = writers[-1]
     after = block.instructions[block.instructions.index(compare) + 1 :]
     readers = [each for each in after if VCC in each.reads]
     if not readers or not all(selects_lanes(each) for each in readers):
+        return []
+    if any(each.writes_exec for each in after[: after.index(readers[0])]):
+        return []
+    return [compare, *readers]
+
+
+def invert_compare(block: MachineBlock) -> None:
+    """Where the lanes that fail a test are wanted first, make the opposite test.
+
+    `vcc = a > b; exec = exec & ~vcc` becomes `vcc = a <= b; exec = exec & vcc`.
+    """
+    match compare_and_readers(block):
+        case [compare, *readers] if readers[0].op == "s_andn2_b64" and OPCODES[compare.op].opposite:
+            compare.op = OPCODES[compare.op].opposite
+            if compare.name:
+                compare.name = f"!{compare.name}"
+            for reader in readers:
+                reader.op = OTHER_SIDE[reader.op]
+
+
+def drop_and_with_exec(block: MachineBlock) -> None:
+    """A compare writes 0 for inactive lanes, so `exec & vcc` is just vcc.
+
+    `lanes = exec & vcc; mask = mask | lanes` becomes `mask = mask | vcc`. control_flow writes these
+    two together, and nothing else reads `lanes`.
+    """
+    found = compare_and_readers(block)
+    if not found or found[1] is block.instructions[-1]:
         return
-    first = readers[0]
-    if any(each.writes_exec for each in after[: after.index(first)]):
+    choosing = found[1]
+    adding = block.instructions[block.instructions.index(choosing) + 1]
+    if choosing.op != "s_and_b64" or adding.op != "s_or_b64":
         return
 
-    if first.op == "s_andn2_b64" and OPCODES[compare.op].opposite:
-        compare.op = OPCODES[compare.op].opposite
-        if compare.name:
-            compare.name = f"!{compare.name}"
-        for reader in readers:
-            reader.op = OTHER_SIDE[reader.op]
-
-    # control_flow's next instruction adds these lanes to a mask, and is their only reader.
-    lanes = first.operands[0]
-    if first.op == "s_and_b64" and lanes != EXEC and first is not after[-1]:
-        adding = after[after.index(first) + 1]
-        if adding.op == "s_or_b64" and adding.operands[2] == lanes:
-            adding.operands[2] = VCC
-            block.instructions.remove(first)
+    lanes = choosing.operands[0]
+    if lanes != EXEC and adding.operands[2] == lanes:
+        adding.operands[2] = VCC
+        block.instructions.remove(choosing)
 
 
 def selects_lanes(instruction: MachineInstruction) -> bool:

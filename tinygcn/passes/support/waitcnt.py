@@ -10,7 +10,8 @@ stalls until that counter has fallen to N.
               and scalar loads                   in any order
 
 So to wait for an access that finishes in order, let N be its *age*: how many of its kind have been
-issued after it. Those can stay under way. A scalar load always needs N = 0.
+issued after it. Those can stay under way. A scalar load always needs N = 0. One that is under way
+only raises the counter, so it can make a wait for LDS longer, but never too short.
 
     before
     entry:
