@@ -65,9 +65,9 @@ def chip_flags(target):
 def wrap(body, group=64, launch="out = range 64  n = 3", top=""):
     """A file around the body of a kernel `k(out, n)`, in which `i` is the global id.
 
-    A `;` stands for a new line. The body starts on line 4.
+    The body starts on line 4.
     """
-    body = "\n".join(line.strip() for line in body.strip().replace(";", "\n").split("\n"))
+    body = "\n".join(line.strip() for line in body.strip().split("\n"))
     ending = "" if re.search(r"(^|\n|: )(ret( .*)?|br .*)$", body) else "\nret"
     kernel = (
         f"kernel k(out: i32*, n: i32) group {group} {{\nentry:\ni = global_id\n{body}{ending}\n}}"

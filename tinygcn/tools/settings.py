@@ -20,6 +20,7 @@ from tinygcn.tools.choosing import (
     substitute,
     switch_on,
 )
+from tinygcn.tools.driver import collector_paused
 from tinygcn.tools.ordering import check_order
 from tinygcn.tools.stages import read
 
@@ -48,7 +49,8 @@ class Settings:
 def prepare(text: str, settings: Settings) -> tuple[Program, list[Pass]]:
     """Read a program, and choose the passes that it is to go through."""
     check_request(text, settings)
-    program = read(text, settings.target)
+    with collector_paused():
+        program = read(text, settings.target)
     limit_registers(program, settings)
 
     passes = choose_passes(program.history, settings)
