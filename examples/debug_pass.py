@@ -1,24 +1,43 @@
 """Stops in the debugger just before a pass. Type `step`, and you are in it.
 
-python -m examples.debug_pass FILE PASS        (PASS:2 is a pass's second run)
+python -m examples.debug_pass FILE PASS [OPTIONS]
+
+PASS:2 is a pass's second run. The options are those of `compile`, such as -O0 or --replace.
 """
 
 import pdb
 import sys
-from pathlib import Path
+from typing import Any
 
-from tinygcn.pipeline import units
+from tinygcn.errors import UsageError
+from tinygcn.pipeline import Pass, units
+from tinygcn.tools.cli import make_parser
+from tinygcn.tools.commands.files import FileError, opened
+from tinygcn.tools.commands.options import settings_from
 from tinygcn.tools.driver import drive
-from tinygcn.tools.settings import Settings, prepare
+from tinygcn.tools.settings import prepare
 
 
-def enter(run_pass, unit):
-    run_pass(unit)  # `p unit` prints what the pass is given
+def enter(run_pass: Pass, unit: Any) -> None:
+    run_pass(unit)  # `print(unit)` shows what the pass is given
 
 
-path, name = sys.argv[1:]
-program, passes = prepare(Path(path).read_text(encoding="utf-8"), Settings(stop_after=name))
-for _ in drive(program, passes[:-1]):
-    pass
-for unit in units(program, passes[-1].__name__):
-    pdb.runcall(enter, passes[-1], unit)
+def main(path: str, name: str, *options: str) -> None:
+    arguments = make_parser().parse_args(["compile", path, "--stop-after", name, *options])
+    with opened(path) as text:
+        program, passes = prepare(text, settings_from(arguments))
+        *earlier, last = passes
+        for _ in drive(program, earlier):
+            pass
+
+    for unit in units(program, last.__name__):
+        pdb.runcall(enter, last, unit)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    try:
+        main(*sys.argv[1:])
+    except (FileError, UsageError) as error:
+        sys.exit(str(error))

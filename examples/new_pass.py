@@ -1,31 +1,46 @@
 """A new pass, put into the list. Run it with `python -m examples.new_pass`."""
 
-from pathlib import Path
-
 import tinygcn
-from tinygcn.ir.data import constant
-from tinygcn.ir.edit import Builder
+from tinygcn.ir.data import Function, Instruction, constant
+from tinygcn.passes.optional.divide_by_constants import divide_by_constants
+
+TEXT = """
+kernel count_multiples(count: i32*, x: i32*) {
+  i = local_id
+  value = load x[i]
+  rest = srem value, 8
+  is_multiple = eq rest, 0
+  n = count_lanes is_multiple
+  atomic_max count[0], n
+  ret
+}
+
+launch count_multiples { count = [0]  x = random 64, -100, 100 }
+"""
+MASKS = {constant(2**k): constant(2**k - 1) for k in range(1, 31)}
 
 
-def shift_and_add(kernel):
-    """x * (2^k + 1) becomes (x << k) + x: a 32-bit multiply takes as long as four of those."""
-    shifts = {constant(2**k + 1): k for k in range(1, 31)}
-    for block in kernel.blocks:
-        builder = Builder(kernel, block.terminator)
-        for instruction in block.instructions:
-            if instruction.op == "mul" and instruction.operands[1] in shifts:
-                x, factor = instruction.operands
-                builder.origin = instruction
-                shifted = builder.emit("shl", x, shifts[factor])
-                instruction.op, instruction.operands = "add", [shifted, x]
-            builder.instructions.append(instruction)
-        block.instructions = builder.instructions
+def remainder_to_mask(kernel: Function) -> None:
+    """`srem x, 8` takes six instructions, for the sake of its sign. A test for 0 needs no sign."""
+    users = kernel.users()
+    for instruction in kernel.instructions():
+        if instruction.op != "srem" or instruction.result is None:
+            continue
+        x, divisor = instruction.operands
+        if divisor in MASKS and all(tests_for_zero(user) for user in users[instruction.result]):
+            instruction.op = "and"
+            instruction.operands = [x, MASKS[divisor]]
+
+
+def tests_for_zero(instruction: Instruction) -> bool:
+    return instruction.op in ("eq", "ne") and constant(0) in instruction.operands
 
 
 if __name__ == "__main__":
-    text = (Path(__file__).parent / "kernels/collatz.tir").read_text()
     passes = list(tinygcn.PIPELINE)
-    passes.insert([each.__name__ for each in passes].index("cse"), shift_and_add)
-    print(tinygcn.check(text, passes=passes).message)
-    for chosen in (tinygcn.PIPELINE, passes):
-        print("multiplies:", tinygcn.compile(text, passes=chosen).count("v_mul_lo_u32"))
+    passes.insert(passes.index(divide_by_constants), remainder_to_mask)
+    print(tinygcn.check(TEXT, passes=passes).message)
+
+    [before] = tinygcn.run(TEXT)
+    [after] = tinygcn.run(TEXT, passes=passes)
+    print(before.instructions - after.instructions, "instructions fewer")

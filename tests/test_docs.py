@@ -23,7 +23,7 @@ PAGES = [
 
 
 def sessions():
-    for page in (page for page in PAGES if page.parent.name != "labs"):  # test_labs runs those
+    for page in PAGES:
         for number, block in enumerate(re.findall(r"```console\n(.*?)```", page.read_text(), re.S)):
             yield pytest.param(block, id=f"{page.relative_to(ROOT)}:{number}")
     for path in sorted(ROOT.glob("examples/**/*.tir")):

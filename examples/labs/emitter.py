@@ -1,4 +1,4 @@
-"""Lab 6's starting point: the stock text around a descriptor of our own. See emitter.md."""
+"""The starter of the emitter warm-up: the stock text around a descriptor of our own."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Lab 5's starting point: the stock isel, with a pattern that never matches. See isel.md."""
+"""The starter of the isel warm-up: the stock isel, with a pattern that never matches."""
 
 from tinygcn.passes import isel as stock
 
@@ -7,9 +7,7 @@ def isel(program):
     definition, users = {}, {}
     for kernel in program.kernels:
         definition |= kernel.definitions()
-        for instruction in kernel.instructions():
-            for operand in instruction.operands:
-                users.setdefault(operand, []).append(instruction)
+        users |= kernel.users()
 
     def bit_field(state, instruction):
         """Return True if this instruction is dealt with, or False to leave it to the stock isel."""

@@ -1,16 +1,18 @@
-"""Lab 3's starting point: it leaves every write of m0 where isel put it. See m0_merge.md."""
+"""The starter of the m0_merge lab: it leaves every write of m0 where isel put it."""
 
-from tinygcn.gcn.machine import M0
-
-
-def value_written(instruction):
-    """None if it does not write m0. Else the constant, or "unknown" if it is not one."""
-    if M0 not in instruction.writes:
-        return None
-    return instruction.operands[1] if isinstance(instruction.operands[1], int) else "unknown"
+from tinygcn.gcn.machine import M0, MachineInstruction, MachineKernel
 
 
-def m0_merge(kernel):
+def m0_merge(kernel: MachineKernel) -> None:
     for block in kernel.blocks:
-        needless = set()
-        block.instructions = [each for each in block.instructions if each not in needless]
+        kept = []
+        for instruction in block.instructions:
+            if M0 in instruction.writes and is_needless(instruction):
+                continue
+            kept.append(instruction)
+        block.instructions = kept
+
+
+def is_needless(write: MachineInstruction) -> bool:
+    """A write is `s_mov_b32 m0, X`. X is `write.operands[1]`: an int, or a Register."""
+    return False

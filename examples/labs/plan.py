@@ -1,38 +1,46 @@
-"""Helpers for lab 2: a valid order of the blocks, and the marks that follow from your choices."""
+"""Given for the structurizer lab: the order of the blocks, and their plans."""
 
-from tinygcn.ir.loops import nesting
+from tinygcn import graph
+from tinygcn.ir.data import Block, Function
+from tinygcn.ir.loops import Edge, Loops
+from tinygcn.ir.plan import Plan
+from tinygcn.passes.structurizer import (
+    Layout,
+    find_parents,
+    next_stop,
+    plan_departure,
+    when_lanes_wait,
+)
+
+Parents = dict[Block, Block]
 
 
-def nested_order(kernel, loops):
+def nested_order(kernel: Function, loops: Loops) -> tuple[list[Block], Parents]:
     """The blocks in an order in which loops and ifs nest, and each block's parent in that nest."""
-    parent, path = nesting(kernel, loops), {}
-    for block in loops.order:
-        path[block] = [*path.get(parent[block], []), loops.position[block]]
-    return sorted(path, key=path.get), parent
+    parent = find_parents(kernel, loops)
+    return graph.preorder(parent), parent
 
 
-def write_marks(kernel, loops, order, parent, parked, gathering):
-    """Record a plan: `parked` holds (source, target) edges, and `gathering` holds blocks."""
+def write_marks(
+    kernel: Function,
+    loops: Loops,
+    order: list[Block],
+    parent: Parents,
+    parked: set[Edge],
+    gathering: set[Block],
+) -> None:
+    """Put the blocks in this order, and give each its Plan. A listing shows that as marks."""
     kernel.blocks = order
-    position = {block: number for number, block in enumerate(order)}
-    first_wait = {}  # for each block with a mask: from the end of which position lanes may wait
-    for source, target in parked:
-        left = loops.left(source, target)
-        start = position[left[-1].header] if left else position[source]
-        first_wait[target] = min(start, first_wait.get(target, start))
+    layout = Layout(order, {block: number for number, block in enumerate(order)})
+    waiting = when_lanes_wait(parked, layout, loops)
 
-    def next_stop(after, parked_by):
-        stops = (b.name for b in order[after + 1 :] if first_wait.get(b, len(order)) <= parked_by)
-        return next(stops, "")
-
-    for here, block in enumerate(order):
-        block.marks = {"depth": "0"}
-        if here:
-            above = parent[block]  # a loop's exit is prepared once, before the loop
-            block.marks["parent"] = (parent[above] if loops.left(above, block) else above).name
-        if block in first_wait:
-            block.marks["waits"] = "all" if block in gathering else "some"
-            if block not in gathering and next_stop(here, here - 1):
-                block.marks["if_empty"] = next_stop(here, here - 1)
-        if names := [target.name for target in block.successors if (block, target) in parked]:
-            block.terminator.marks |= {"parks": " ".join(names), "then": next_stop(here, here)}
+    for position, block in enumerate(order):
+        block.plan = Plan()
+        if position > 0:
+            block.plan.parent = parent[block]
+        if block in waiting and block in gathering:
+            block.plan.waits = "all"
+        elif block in waiting:
+            block.plan.waits = "some"
+            block.plan.if_empty = next_stop(block, position - 1, waiting, layout)
+        plan_departure(block, parked, waiting, layout)

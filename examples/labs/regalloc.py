@@ -1,20 +1,28 @@
-"""Lab 4's starting point: every value has a register of its own. See regalloc.md."""
+"""The starter of the regalloc lab: every value has a register of its own, while they last."""
 
-from tinygcn.gcn.machine import alignment
+from examples.labs.scratch import reserve_slots
+from tinygcn.gcn.machine import VCC, MachineKernel, Register, alignment
 from tinygcn.gcn.registers import find_tuples, record_allocation, renumber
 from tinygcn.numeric import round_up
 
 FIRST_UNTOUCHED = {"s": 8, "v": 1}  # the wave starts with values in those below
-COUNT = {"s": 102, "v": 256}
 
 
-def regalloc(kernel):
-    for file in "sv":
-        physical, free = {}, FIRST_UNTOUCHED[file]
-        for virtual in dict.fromkeys(find_tuples(kernel, file).values()):
-            first = round_up(free, alignment(file, virtual.size))
-            free = first + virtual.size
-            physical.update(zip(virtual.numbers, range(first, free)))
-        assert free <= COUNT[file], f"{kernel.name} needs {free} {file}GPRs"
-        renumber(kernel, file, physical.get)
+def regalloc(kernel: MachineKernel) -> None:
+    allocate(kernel, "s", kernel.max_sgprs - VCC.size)
+    allocate(kernel, "v", kernel.max_vgprs)
+    reserve_slots(kernel, 0)
     record_allocation(kernel)
+
+
+def allocate(kernel: MachineKernel, file: str, count: int) -> None:
+    assignment: dict[Register, Register] = {}  # from virtual 32-bit registers to physical ones
+    free = FIRST_UNTOUCHED[file]
+    for virtual in dict.fromkeys(find_tuples(kernel, file).values()):
+        first = round_up(free, alignment(file, virtual.size))
+        place = Register(file, first, virtual.size)
+        assignment.update(zip(virtual.parts(), place.parts()))
+        free = first + virtual.size
+
+    assert free <= count, f"{kernel.name} needs {free} {file.upper()}GPRs, and may have {count}"
+    renumber(kernel, assignment)

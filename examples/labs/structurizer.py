@@ -1,14 +1,19 @@
-"""Lab 2's starting point: every edge parks its lanes, if it can. See structurizer.md."""
+"""The starter of the structurizer lab: every edge parks its lanes, if it can."""
 
 from examples.labs.plan import nested_order, write_marks
-from tinygcn.ir.loops import find_loops
+from tinygcn.ir.data import Block, Function
+from tinygcn.ir.loops import Edge, find_loops
 
 
-def structurizer(kernel):
+def structurizer(kernel: Function) -> None:
     loops = find_loops(kernel)
     order, parent = nested_order(kernel, loops)
-    headers = {loop.header for loop in loops.all}
-    edges = [(block, target) for block in order for target in block.successors]
-    parked = {(block, target) for block, target in edges if target not in headers}
-    gathering = set()
+
+    parked: set[Edge] = set()
+    for block in order:
+        for target in block.successors:
+            if not loops.is_header(target):
+                parked.add((block, target))
+
+    gathering: set[Block] = set()
     write_marks(kernel, loops, order, parent, parked, gathering)

@@ -1,4 +1,4 @@
-"""A solution to lab 6."""
+"""A solution to the emitter warm-up."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A solution to lab 5."""
+"""A solution to the isel warm-up."""
 
 from tinygcn.ir.data import Constant
 from tinygcn.passes import isel as stock
@@ -10,9 +10,7 @@ def isel(program):
     definition, users = {}, {}
     for kernel in program.kernels:
         definition |= kernel.definitions()
-        for instruction in kernel.instructions():
-            for operand in instruction.operands:
-                users.setdefault(operand, []).append(instruction)
+        users |= kernel.users()
 
     def is_field(instruction):
         """Whether this is a divergent `and` of low ones with a shift that has no other user."""

@@ -1,75 +1,80 @@
-"""A solution to lab 3."""
+"""A solution to the m0_merge lab."""
 
-from collections import Counter
-
-from tinygcn.gcn.flow import loop_depths, wave_graph
+from tinygcn.gcn.flow import wave_graph
 from tinygcn.gcn.machine import M0
 from tinygcn.graph import dominators
 
 UNKNOWN = "unknown"
-TRIPS = 10  # how often a loop is taken to go round
 
 
-def value_written(instruction):
-    """None if it does not write m0. Else the constant, or UNKNOWN if it is not one."""
-    if M0 not in instruction.writes:
-        return None
-    return instruction.operands[1] if isinstance(instruction.operands[1], int) else UNKNOWN
+def m0_merge(kernel):
+    successors = wave_graph(kernel)
+    write_ahead_of_loops(kernel, successors)
+    for block, held in values_at_top(kernel, successors).items():
+        delete_needless_writes(block, held)
 
 
-def dominators_of(block, parent):
-    """The blocks that dominate `block`, from itself up to the entry."""
-    chain = [block]
-    while parent[chain[-1]] is not chain[-1]:
-        chain.append(parent[chain[-1]])
-    return chain
+def value_written(write):
+    """The constant, or UNKNOWN: a register may hold something else the next time."""
+    source = write.operands[1]
+    return source if isinstance(source, int) else UNKNOWN
 
 
-def add_early_write(kernel, graph):
-    depth, parent = loop_depths(kernel), dominators(graph)
-    weight, writes = Counter(), {}
-    for block in parent:
-        for instruction in block.instructions:
-            value = value_written(instruction)
-            if value not in (None, UNKNOWN):
-                weight[value] += TRIPS ** depth[block]
-                writes.setdefault(value, {})[block] = instruction
-    if not weight:
-        return
-    value = max(weight, key=weight.get)
-    first, *others = (dominators_of(block, parent) for block in writes[value])
-    home = next(b for b in first if not depth[b] and all(b in chain for chain in others))
-    if home not in writes[value]:
-        model = writes[value][first[0]]
-        home.instructions.insert(home.body_size, model.beside("s_mov_b32", M0, value))
+def writes_in(block):
+    return [each for each in block.instructions if M0 in each.writes]
 
 
-def values_at_top(kernel, graph):
-    """What m0 holds at the top of each block that the wave can reach."""
+def write_ahead_of_loops(kernel, successors):
+    """If a loop writes just one constant, a write ahead of the loop makes those in it needless."""
+    dominator = dominators(successors)
+    for blocks in loops_of(kernel, successors):
+        writes = [write for block in blocks for write in writes_in(block)]
+        values = {value_written(write) for write in writes}
+        if len(values) != 1 or UNKNOWN in values:
+            continue
+        [value] = values
+        preheader = dominator[blocks[0]]
+        early_write = writes[0].beside("s_mov_b32", M0, value)
+        preheader.instructions.insert(preheader.body_size, early_write)
+
+
+def loops_of(kernel, successors):
+    """The blocks of each loop: those that a backward branch spans."""
+    position = {block: number for number, block in enumerate(kernel.blocks)}
+    loops = []
+    for latch in kernel.blocks:
+        for header in successors[latch]:
+            if position[header] <= position[latch]:
+                loops.append(kernel.blocks[position[header] : position[latch] + 1])
+    return loops
+
+
+def values_at_top(kernel, successors):
+    """What m0 holds at the top of each block. A path that is not reached yet has no say."""
     entry = kernel.blocks[0]
-    at_top, work = {entry: UNKNOWN}, [entry]
+    at_top = {entry: UNKNOWN}
+    work = [entry]
     while work:
         block = work.pop()
-        held = at_top[block]
-        for instruction in block.instructions:
-            if (value := value_written(instruction)) is not None:
-                held = value
-        for successor in graph[block]:
-            merged = held if at_top.get(successor, held) == held else UNKNOWN
+        at_end = at_top[block]
+        for write in writes_in(block):
+            at_end = value_written(write)
+
+        for successor in successors[block]:
+            merged = meet(at_top.get(successor, at_end), at_end)
             if at_top.get(successor) != merged:
                 at_top[successor] = merged
                 work.append(successor)
     return at_top
 
 
-def m0_merge(kernel):
-    graph = wave_graph(kernel)
-    add_early_write(kernel, graph)
-    for block, held in values_at_top(kernel, graph).items():
-        needless = set()
-        for instruction in block.instructions:
-            if (value := value_written(instruction)) is not None:
-                if value == held != UNKNOWN:
-                    needless.add(instruction)
-                held = value
-        block.instructions = [each for each in block.instructions if each not in needless]
+def meet(known, incoming):
+    return known if known == incoming else UNKNOWN
+
+
+def delete_needless_writes(block, held):
+    for write in writes_in(block):
+        value = value_written(write)
+        if value == held and value != UNKNOWN:
+            block.instructions.remove(write)
+        held = value

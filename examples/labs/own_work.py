@@ -1,0 +1,106 @@
+"""Notices when a submission leaves its work to the stock pass.
+
+There are many ways to get hold of a function, so we watch what runs: Python tells a trace function
+of every call, and of every module that it loads. This catches shortcuts, and is no sandbox.
+"""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import CodeType, FrameType, FunctionType
+from typing import Any
+
+import tinygcn
+from examples.labs import plan, scratch
+from tinygcn import graph
+from tinygcn.gcn import flow
+
+STOCK_MODULES = {
+    "divergence": ["passes.divergence", "passes.optional.guess_divergence"],
+    "structurizer": ["passes.structurizer"],
+    "m0_merge": ["passes.m0_merge"],
+    "regalloc": ["passes.regalloc", "passes.regalloc_coalesce", "passes.regalloc_spill"],
+    "waitcnt": ["passes.support.waitcnt", "gcn.ages"],
+    "schedule": ["passes.optional.schedule", "passes.optional.schedule_regions"],
+}
+STOCK_LIVENESS = [flow.live_out, flow.live_ranges, flow.segments_in, graph.liveness]
+HELPERS = (plan.__file__, scratch.__file__)  # given to the student, and free to call stock code
+NEW_PROCESS = ("subprocess.Popen", "os.system", "os.exec", "os.fork", "os.posix_spawn", "os.spawn")
+
+
+class Watch:
+    """Make one in a process that ends with the grade: it cannot be taken out again."""
+
+    def __init__(self, lab: str) -> None:
+        self.offence = ""  # the first
+        self.is_on = False
+        self.stock_files: dict[str, str] = {}  # each with its module's name
+        self.stock_code: list[CodeType] = []
+        if lab == "regalloc":
+            self.stock_code = [function.__code__ for function in STOCK_LIVENESS]
+
+        # The pipeline keeps its functions. But an import must load the module anew, which we see.
+        for name in STOCK_MODULES[lab]:
+            module = sys.modules.pop(f"{tinygcn.__name__}.{name}")
+            package, _, last_name = module.__name__.rpartition(".")
+            delattr(sys.modules[package], last_name)
+            self.stock_files[str(module.__file__)] = module.__name__
+        sys.addaudithook(self.on_event)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        threading.settrace(self.on_call)
+        sys.settrace(self.on_call)
+        self.is_on = True
+        try:
+            yield
+        finally:
+            self.is_on = False
+            sys.settrace(None)
+
+    def note(self, offence: str) -> None:
+        if not self.offence:
+            self.offence = offence
+
+    def stock_name(self, code: CodeType) -> str:
+        """What to call this code, if it is out of bounds."""
+        module = self.stock_files.get(code.co_filename)
+        if module:
+            return f"the stock {module}"
+        if any(code is each for each in self.stock_code):
+            return f"the stock liveness ({code.co_name})"
+        return ""
+
+    def on_call(self, frame: FrameType, event: str, argument: object) -> None:
+        name = self.stock_name(frame.f_code)
+        if name and not is_within_helper(frame):
+            self.note(f"uses {name}")
+
+    def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """The ways to run stock code that no trace function would see."""
+        if not self.is_on:
+            return
+        if event in NEW_PROCESS:
+            self.note("starts another process")
+        elif event == "sys.settrace" and threading.current_thread() is threading.main_thread():
+            self.note("sets a trace function, as a debugger does")
+        elif event == "open" and isinstance(arguments[0], str | Path):
+            module = self.stock_files.get(str(Path(arguments[0]).absolute()))
+            if module:
+                self.note(f"reads the source of the stock {module}")
+
+    def look_at(self, names: dict[str, object]) -> None:
+        """Some modules, such as the pipeline, hold stock functions that can be imported quietly."""
+        for value in names.values():
+            if isinstance(value, FunctionType) and self.stock_name(value.__code__):
+                self.note(f"imports {self.stock_name(value.__code__)}")
+
+
+def is_within_helper(frame: FrameType | None) -> bool:
+    while frame:
+        if frame.f_code.co_filename in HELPERS:
+            return True
+        frame = frame.f_back
+    return False

@@ -1,0 +1,113 @@
+"""What each lab is graded on.
+
+A *trial* is a kernel's file. A pass must be right on it, and meet the goals in its header:
+
+    # Options: -O0 --max-vgprs 8      for `check`
+    # Goal: cycles_alone 105%         at most this share of the stock pass's figure
+    # Goal: vgprs 8                   at most this
+
+The comment above those lines says what the kernel is about.
+"""
+
+import os
+import re
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+
+from examples.labs.seeded import seeded_kernels
+from tinygcn.sim.launches import Options
+from tinygcn.tools.checker import check_passes
+from tinygcn.tools.cli import make_parser
+from tinygcn.tools.commands.options import settings_from
+from tinygcn.tools.settings import Settings
+
+HERE = Path(__file__).resolve().parent
+GRADED = ("divergence", "structurizer", "m0_merge", "regalloc", "waitcnt", "schedule")
+WARM_UPS = ("isel", "emitter")
+
+# These two labs run at -O0, as the optimizations would take their graphs apart.
+UNOPTIMIZED = ("divergence", "structurizer")
+BESIDE_THE_PAGE = {"divergence": "exits_meet.tir", "structurizer": "earlier_iteration.tir"}
+
+
+@dataclass
+class Trial:
+    path: str
+    text: str
+    options: list[str]
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).stem
+
+    @property
+    def about(self) -> str:
+        """The opening comment, up to its first empty line or its options."""
+        words = []
+        for line in self.text.splitlines():
+            if not line.startswith("# ") or line.startswith(("# Options:", "# Goal:")):
+                break
+            words += line.removeprefix("# ").split()
+        return " ".join(words)
+
+    @property
+    def size(self) -> int:
+        """Its lines of code."""
+        return len(re.findall(r"^ *[^#\s]", self.text, re.MULTILINE))
+
+    def settings(self) -> Settings:
+        """The options, as the command line reads them."""
+        arguments: Namespace = make_parser().parse_args(["check", self.path, *self.options])
+        return settings_from(arguments)
+
+    def limits(self) -> dict[str, float]:
+        """For each figure that has a goal, the most that it may be."""
+        goals = re.findall(r"^# Goal: (\w+) (\d+)(%?)$", self.text, re.MULTILINE)
+        if not goals:
+            return {}
+        stock = check_passes(self.text, self.settings(), Options(), each_stage=False)
+
+        limits = {}
+        for figure, number, is_share in goals:
+            if is_share:
+                limits[figure] = round(stock.figures[figure] * int(number) / 100, 1)
+            else:
+                limits[figure] = int(number)
+        return limits
+
+
+def make_trial(lab: str, path: Path, text: str) -> Trial:
+    options = ["-O0"] if lab in UNOPTIMIZED else []
+    header = re.search(r"^# Options: (.*)$", text, re.MULTILINE)
+    if header:
+        options += header[1].split()
+    return Trial(os.path.relpath(path), text, options)
+
+
+def read_trials(lab: str, paths: list[Path]) -> list[Trial]:
+    return [make_trial(lab, path, path.read_text(encoding="utf-8")) for path in paths]
+
+
+def own_trials(lab: str) -> list[Trial]:
+    """The kernels that are each aimed at one rule of this lab."""
+    paths = sorted(HERE.glob(f"kernels/{lab}/*.tir"))
+    if lab in BESIDE_THE_PAGE:
+        paths.append(HERE / BESIDE_THE_PAGE[lab])
+    return read_trials(lab, paths)
+
+
+def common_trials(lab: str) -> list[Trial]:
+    """Any pass must be right on these."""
+    whiteboard = sorted(HERE.parent.glob("whiteboard/*.tir"))
+    traps = sorted(HERE.parent.glob("traps/*.tir"))
+    return read_trials(lab, whiteboard + traps)
+
+
+def seeded_trials(lab: str, seed: int) -> list[Trial]:
+    """Their files are not written yet."""
+    folder = Path("build", "labs", f"{lab}_{seed}")
+    trials = []
+    for name, text in seeded_kernels(lab, seed).items():
+        trials.append(make_trial(lab, folder / f"{name}.tir", text))
+    return trials

@@ -1,0 +1,336 @@
+"""Each rule of each lab has a kernel that fails without it, and the shortcuts fail too.
+
+A rule is switched off by patching the function of the solution that holds it. Such a mutant runs
+only on the kernel that is meant to catch it. "wrong" is a miscompile, and "over" a missed goal.
+"""
+
+from importlib import import_module
+
+import pytest
+
+from examples.labs.judge import judge
+from examples.labs.trials import own_trials
+from tests.solutions import divergence, m0_merge, regalloc, structurizer, waitcnt
+from tinygcn.gcn.flow import lane_graph, wave_graph
+from tinygcn.gcn.machine import parts_of
+from tinygcn.passes.optional.bundles import Bundle, is_load
+
+
+def never(*arguments):
+    return False
+
+
+def always(*arguments):
+    return True
+
+
+def nothing(*arguments):
+    return []
+
+
+def phis_of_the_whole_kernel(block, loops):
+    return [phi for each in loops.order for phi in each.phis]
+
+
+def phis_of_the_successors(block, loops):
+    """No labels and no loops: look one or two edges ahead of the branch."""
+    near = list(block.successors)
+    for successor in block.successors:
+        near += successor.successors
+    return [phi for each in near for phi in each.phis]
+
+
+def first_join_only(edges, loop, loops, spread_labels=divergence.spread_labels):
+    joins, some_lanes_exit = spread_labels(edges, loop, loops)
+    return joins[:1], some_lanes_exit
+
+
+def exits_only_at_the_branch(edges, loop, loops, spread_labels=divergence.spread_labels):
+    joins, _ = spread_labels(edges, loop, loops)
+    return joins, bool(loop) and any(target not in loop.members for _, target in edges)
+
+
+def every_loop_is_divergent(edges, loop, loops, spread_labels=divergence.spread_labels):
+    joins, _ = spread_labels(edges, loop, loops)
+    return joins, bool(loop)
+
+
+def users_but_phis(instruction, users):
+    return [user for user in users[instruction.result] if user.op != "phi"]
+
+
+def joins_behind_exits(loop, loops):
+    joins, _ = divergence.spread_labels(loop.exits, loop.parent, loops)
+    return [phi for join in joins for phi in join.phis if loop.parent is None]
+
+
+DIVERGENCE = [
+    ("is_lane_id", lambda each: each.op == "local_id", "lane_ids", "wrong"),
+    ("is_atomic", never, "atomic", "wrong"),
+    ("is_private_load", never, "private_array", "wrong"),
+    ("is_always_uniform", never, "wave_results", "over"),
+    ("users_of", nothing, "join", "wrong"),
+    ("users_of", users_but_phis, "carried", "wrong"),
+    ("chooses", never, "join", "wrong"),
+    ("chooses", never, "continue", "wrong"),
+    ("chooses", always, "phi_with_undef", "over"),
+    ("spread_labels", first_join_only, "three_joins", "wrong"),
+    ("spread_labels", exits_only_at_the_branch, "hidden_exit", "wrong"),
+    ("spread_labels", every_loop_is_divergent, "leave_together", "over"),
+    ("label_after", lambda block, labels: min(labels, key=repr), "three_joins", "wrong"),
+    ("label_after", lambda block, labels: block, "inside_an_if", "over"),
+    ("all_have_met", never, "leave_together", "over"),
+    ("phis_fed_by", nothing, "leaves_late", "wrong"),
+    ("phis_fed_by", lambda loop: loop.header.phis, "same_iteration", "over"),
+    ("phis_behind_exits", nothing, "exits_meet", "wrong"),
+    ("phis_behind_exits", joins_behind_exits, "break_twice", "wrong"),
+    ("phis_split_by", phis_of_the_successors, "far_join", "wrong"),
+    ("phis_split_by", phis_of_the_whole_kernel, "after_the_join", "over"),
+]
+
+
+def earlier_in_the_order(edge, now, position, loops):
+    return position[edge[0]] < position[now]
+
+
+STRUCTURIZER = [
+    ("is_divergent", never, "one_if", "wrong"),
+    ("is_divergent", always, "uniform_ifs", "over"),
+    ("is_latch", never, "latch", "wrong"),
+    ("falls_through", never, "fall_through", "over"),
+    ("passes_lanes", never, "jump_past", "wrong"),
+    ("may_have_run", always, "nobody_waits_yet", "over"),
+    ("may_have_run", earlier_in_the_order, "earlier_iteration", "wrong"),
+    ("loops_left", lambda edge, loops: loops.left(*edge)[:1], "two_loops_left", "wrong"),
+    ("park_until_stable", structurizer.park_forced_edges, "chain_reaction", "wrong"),
+    ("gathers", never, "all_come", "over"),
+    ("gathers", always, "not_all_come", "wrong"),
+]
+
+
+def nothing_known(kernel, successors):
+    """No dataflow: each block stands alone."""
+    return dict.fromkeys(kernel.blocks, m0_merge.UNKNOWN)
+
+
+def forward_edges_only(kernel, successors, values_at_top=m0_merge.values_at_top):
+    forward = {}
+    for position, block in enumerate(kernel.blocks):
+        forward[block] = [
+            each for each in successors[block] if each in kernel.blocks[position + 1 :]
+        ]
+    return values_at_top(kernel, forward)
+
+
+def unknown_at_joins(kernel, successors, values_at_top=m0_merge.values_at_top):
+    at_top = values_at_top(kernel, successors)
+    for block in at_top:
+        if sum(block in targets for targets in successors.values()) > 1:
+            at_top[block] = m0_merge.UNKNOWN
+    return at_top
+
+
+def any_constant(known, incoming):
+    """Takes "unknown" for "no path has come yet"."""
+    return incoming if known == m0_merge.UNKNOWN else known
+
+
+def zero_is_unknown(write, value_written=m0_merge.value_written):
+    return value_written(write) or m0_merge.UNKNOWN
+
+
+M0_MERGE = [
+    ("delete_needless_writes", nothing, "hot_loop", "over"),
+    ("value_written", lambda write: 0xFFFFFFFF, "message_between", "wrong"),
+    ("value_written", lambda write: write.operands[1], "changing_payload", "wrong"),
+    ("value_written", zero_is_unknown, "in_a_row", "over"),
+    ("values_at_top", nothing_known, "across_blocks", "over"),
+    ("values_at_top", unknown_at_joins, "both_sides", "over"),
+    ("values_at_top", forward_edges_only, "back_edge", "wrong"),
+    ("meet", lambda known, incoming: max(known, incoming, key=str), "one_side", "wrong"),
+    ("meet", any_constant, "never_written", "wrong"),
+    ("write_ahead_of_loops", nothing, "two_loops", "over"),
+]
+
+
+def one_sweep(*arguments, sweep_backward=regalloc.sweep_backward):
+    sweep_backward(*arguments)
+    return False
+
+
+def live_results(instruction, file, live):
+    return live.intersection(parts_of(instruction.writes, file))
+
+
+def nothing_dies(live, instruction, file):
+    live.update(parts_of(instruction.reads, file))
+
+
+def without_physical(kernel, file, interference=regalloc.interference):
+    neighbours = interference(kernel, file)
+    for register, others in neighbours.items():
+        neighbours[register] = {other for other in others if other.virtual}
+    return neighbours
+
+
+def all_registers(file, count, usable_registers=regalloc.usable_registers):
+    """Never spills."""
+    return usable_registers(file, 100)
+
+
+def spill_every_vgpr(kernel, file, count, slots, allocate=regalloc.allocate):
+    if file == "v":
+        tuples = dict.fromkeys(regalloc.find_tuples(kernel, file).values())
+        regalloc.spill(kernel, list(tuples), slots)
+    allocate(kernel, file, count, slots)
+
+
+REGALLOC = [
+    ("graph_for", lambda kernel, file: lane_graph(kernel), "wave_runs_both", "wrong"),
+    ("graph_for", lambda kernel, file: wave_graph(kernel), "lane_runs_one", "over"),
+    ("sweep_backward", one_sweep, "round_the_loop", "wrong"),
+    ("step_back", nothing_dies, "short_lives", "over"),
+    ("overwritten", live_results, "unread_result", "wrong"),
+    ("interference", without_physical, "start_values", "wrong"),
+    ("is_aligned", always, "wide_operands", "wrong"),
+    ("coalesce", nothing, "copies", "over"),
+    ("usable_registers", all_registers, "too_many", "over"),
+    ("store_slot", nothing, "spill_in_an_if", "wrong"),
+    ("times_run", lambda depth: 1, "spill_the_cold", "over"),
+    ("allocate", spill_every_vgpr, "spill_the_cold", "over"),
+]
+
+
+def one_forward_sweep(*arguments, sweep_forward=waitcnt.sweep_forward):
+    sweep_forward(*arguments)
+    return False
+
+
+def greatest_age(known, incoming):
+    """Up to a bound, so that it ends."""
+    merged = dict(known)
+    for access, age in incoming.items():
+        merged[access] = min(waitcnt.MAX_COUNT, max(age, known.get(access, age)))
+    return merged
+
+
+def drain_at_the_end(block, ages, with_waits=waitcnt.with_waits):
+    """No dataflow: nothing stays under way from one block to the next."""
+    branches = block.instructions[block.body_size :]
+    code = with_waits(block, ages)
+    if ages and code[-1].op != "s_endpgm":
+        code.insert(len(code) - len(branches), code[-1].beside("s_waitcnt", vmcnt=0, lgkmcnt=0))
+    ages.clear()
+    return code
+
+
+def scalar_loads_in_order(access, older_kind):
+    return waitcnt.KINDS[access.form] == older_kind
+
+
+def one_queue_a_counter(access, older_kind):
+    same_counter = waitcnt.COUNTER[waitcnt.KINDS[access.form]] == waitcnt.COUNTER[older_kind]
+    return same_counter and older_kind != "scalar"
+
+
+def only_loads_count(access, older_kind, finishes_after=waitcnt.finishes_after):
+    return bool(access.writes) and finishes_after(access, older_kind)
+
+
+def only_vmcnt_counts(access, older_kind):
+    return waitcnt.KINDS[access.form] == older_kind == "vector"
+
+
+WAITCNT = [
+    ("registers_touched", lambda each: parts_of(each.writes), "one_load", "wrong"),
+    ("registers_touched", lambda each: parts_of(each.reads), "overwritten", "wrong"),
+    ("is_barrier", never, "barrier", "wrong"),
+    ("changes_global_memory", never, "store_overtakes", "wrong"),
+    ("finishes_after", scalar_loads_in_order, "any_order", "wrong"),
+    ("finishes_after", one_queue_a_counter, "shared_counter", "wrong"),
+    ("finishes_after", only_loads_count, "stores_count", "over"),
+    ("finishes_after", only_vmcnt_counts, "lds_in_order", "over"),
+    ("count_for", lambda age: 0, "oldest_first", "over"),
+    ("count_for", lambda age: age, "many_younger", "wrong"),
+    ("forget_finished", nothing, "wait_once", "over"),
+    ("meet", greatest_age, "two_ages", "wrong"),
+    ("sweep_forward", one_forward_sweep, "next_iteration", "wrong"),
+    ("successors_in", lane_graph, "wave_runs_both", "wrong"),
+    ("with_waits", drain_at_the_end, "across_blocks", "over"),
+]
+
+
+def each_instruction_alone(instructions):
+    return [Bundle([instruction]) for instruction in instructions]
+
+
+def unless_both_load(a, b):
+    return not (is_load(a) and is_load(b))
+
+
+def only_results_of_loads(later, earlier):
+    return bool(earlier.accesses and later.reads & earlier.writes)
+
+
+def is_branch_or_end(instruction):
+    return instruction.form == "branch" or instruction.op == "s_endpgm"
+
+
+def loads_first(ready, stalls, urgency):
+    return min(ready, key=lambda each: not each.accesses)
+
+
+def least_stall(ready, stalls, urgency):
+    return min(ready, key=stalls.get)
+
+
+def most_urgent(ready, stalls, urgency):
+    return max(ready, key=urgency.get)
+
+
+SCHEDULE = [
+    ("must_stay_behind", always, "loads_first", "over"),
+    ("reads_result", only_results_of_loads, "loads_first", "wrong"),
+    ("overwrites", never, "old_value", "wrong"),
+    ("reads_m0", never, "message", "wrong"),
+    ("may_touch_same_word", never, "same_word", "wrong"),
+    ("conflict", unless_both_load, "past_stores", "over"),
+    ("changes_lanes", never, "lanes_change", "wrong"),
+    ("is_control", is_branch_or_end, "barrier", "wrong"),
+    ("bundles_of", each_instruction_alone, "carry", "wrong"),
+    ("best_of", loads_first, "loads_first", "over"),
+    ("best_of", least_stall, "long_chain_first", "over"),
+    ("own_latencies", lambda nodes: dict.fromkeys(nodes, 0), "read_later", "over"),
+    ("best_of", most_urgent, "fill_the_wait", "over"),
+    ("vgpr_budget", lambda kernel: 1000, "too_eager", "over"),
+    ("vgpr_budget", lambda kernel: 20, "too_eager", "over"),
+    ("vgpr_budget", lambda kernel: kernel.max_vgprs - 4, "occupancy", "over"),
+]
+
+MUTANTS = {
+    "divergence": DIVERGENCE,
+    "structurizer": STRUCTURIZER,
+    "m0_merge": M0_MERGE,
+    "regalloc": REGALLOC,
+    "waitcnt": WAITCNT,
+    "schedule": SCHEDULE,
+}
+
+
+def cases():
+    for lab, mutants in MUTANTS.items():
+        for function, stand_in, kernel, verdict in mutants:
+            name = f"{lab}-{function}-{kernel}"
+            yield pytest.param(lab, function, stand_in, kernel, verdict, id=name)
+
+
+@pytest.mark.parametrize("lab, function, stand_in, kernel, verdict", list(cases()))
+def test_the_solution_less_one_rule_fails(lab, function, stand_in, kernel, verdict, monkeypatch):
+    solution = import_module(f"tests.solutions.{lab}")
+    monkeypatch.setattr(solution, function, stand_in)
+    [trial] = [each for each in own_trials(lab) if each.name == kernel]
+
+    outcome = judge(trial, getattr(solution, lab))
+
+    assert outcome.verdict == verdict, outcome
+    assert "Traceback" not in outcome.reason  # it fails for want of the rule, not by a crash
