@@ -9,10 +9,11 @@ from tests.support import tool
 
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
 FLAGS += " --disable-component-update --disable-sync --remote-debugging-pipe"
+KEY_CODES = {"Tab": 9, "Enter": 13, "ArrowDown": 40}  # the browser's own actions go by these
 
 
 class Browser:
-    def __init__(self, profile, width=1440, height=810):
+    def __init__(self, profile, width=1024, height=768):
         command = [tool("chromium", "chromium"), *FLAGS.split(), f"--user-data-dir={profile}"]
         command += ["--no-sandbox"] if os.geteuid() == 0 else []
         self.process = subprocess.Popen(  # Chromium reads descriptor 3 and writes descriptor 4
@@ -26,6 +27,9 @@ class Browser:
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         self.call("Runtime.enable")
         self.call("Page.enable")
+        self.resize(width, height)
+
+    def resize(self, width, height):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
 
@@ -67,28 +71,48 @@ class Browser:
             self.call("Page.navigate", url=url)
             while self.receive().get("method") != "Page.loadEventFired":
                 pass
+        self.evaluate("document.scripts.length && started")
 
-    def settle(self):
-        """Wait until the page has followed its address, and the address the page."""
-        self.evaluate("new Promise((done) => setTimeout(done, 130))")
+    def show(self, address):
+        """Go to an address of the open page, as by typing it."""
+        self.evaluate(f"""new Promise((done) => {{
+            if (location.hash === {json.dumps(address)}) done();
+            addEventListener("hashchange", () => done(), {{ once: true }});
+            location.hash = {json.dumps(address)} }})""")
+
+    def address(self):
+        """The page writes its address a moment after a step."""
+        return self.evaluate("new Promise((done) => setTimeout(() => done(location.hash), 120))")
+
+    def text(self, selector):
+        return " ".join(" ".join(self.texts(selector)).split())
 
     def texts(self, selector):
         found = f"document.querySelectorAll({json.dumps(selector)})"
         return self.evaluate(f"[...{found}].map((each) => each.textContent.trim())")
 
-    def click(self, selector):
-        x, y = self.evaluate(f"""{{
+    def middle_of(self, selector):
+        return self.evaluate(f"""{{
             const element = document.querySelector({json.dumps(selector)});
             element.scrollIntoView({{ block: "nearest" }});
             const box = element.getBoundingClientRect();
             [box.x + box.width / 2, box.y + box.height / 2] }}""")
+
+    def point_at(self, selector):
+        x, y = self.middle_of(selector)
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+
+    def click(self, selector):
+        x, y = self.middle_of(selector)
         for type in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=type, x=x, y=y, button="left", clickCount=1)
-        self.settle()
+
+    def focus(self, selector):
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).focus()")
 
     def press(self, key, shift=False):
-        code = {"ArrowDown": 40}.get(key, 0)  # a menu goes by the code
+        event = {"key": key, "modifiers": 8 * shift, "windowsVirtualKeyCode": KEY_CODES.get(key, 0)}
+        if key == "Enter":
+            event["text"] = "\r"
         for type in ("keyDown", "keyUp"):
-            event = {"key": key, "modifiers": 8 * shift, "windowsVirtualKeyCode": code}
             self.call("Input.dispatchKeyEvent", type=type, **event)
-        self.settle()

@@ -1,6 +1,6 @@
-"""`tinygcn explain`: the file that it writes, and the page in a real browser."""
+"""`tinygcn explain`: the file that it writes, and its facts. See also test_explain_page.py."""
 
-import json
+import html
 import os
 import re
 import subprocess
@@ -11,13 +11,13 @@ import pytest
 
 import tinygcn
 from tests import shapes
-from tests.browser import Browser
 from tests.support import KERNELS, ROOT, example
-from tinygcn.tools.catalog import CORE
+from tinygcn.sim.launches import Options
 from tinygcn.tools.cli import main
-from tinygcn.tools.explain.drawing import function_svg
+from tinygcn.tools.explain.drawing import draw, picture_of
+from tinygcn.tools.explain.page import gather, render
+from tinygcn.tools.explain.room import BYTES, encode
 
-VIEWS = ["passes", "graph", "divergence", "source", "registers", "wave"]
 # Lane k goes round the loop k + 1 times. Only temporal divergence makes `last` divergent.
 COUNT = """\
 kernel count(out: i32*) group 8 {
@@ -36,68 +36,86 @@ done:
 }
 launch count groups 2 { out = zeros 16 }
 """
-TWO_KERNELS = COUNT + COUNT.replace("count", "other")
 
 
-@pytest.fixture
-def explain(tmp_path):
-    def write_page(text, *options):
-        (tmp_path / "k.tir").write_text(text)
-        page = tmp_path / "page.html"
-        assert main(["explain", str(tmp_path / "k.tir"), "-o", str(page), *options]) == 0
-        return page
-
-    return write_page
+def facts_of(text, **settings):
+    return gather("k.tir", text, tinygcn.Settings(**settings), Options(count_cycles=False))
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.close()
+def without_launches(text):
+    return text.partition("\nlaunch ")[0]
 
 
-def facts_in(page):
-    return json.loads(re.search(r'id="facts">(.*?)</script>', page.read_text())[1])
+def effects(text, **settings):
+    stages = facts_of(without_launches(text), **settings)["stages"]
+    return {stage["label"]: stage["effect"] for stage in stages}
 
 
 @pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
-def test_a_kernels_page_is_small_and_its_reasons_end_at_a_source(explain, path):
-    page = explain(path.read_text())
-    assert page.stat().st_size < 3_000_000
-    for rows in facts_in(page)["reasons"].values():
-        by_key = {row["key"]: row for row in rows if row.get("reason")}
+def test_reasons_end_at_a_source_and_each_instruction_has_its_operation(path):
+    text = without_launches(path.read_text())
+    facts = facts_of(text, stop_after="isel")
+    for kernel in facts["divergence"].values():
+        by_key = {row["key"]: row for row in kernel["rows"] if "kind" in row}
         for row in by_key.values():
             while row["cause"]:
                 row = by_key[row["cause"]]
-            assert row["reason"].startswith(("a lane id", "each lane"))
+            assert row["kind"] == "source"
+
+    program = tinygcn.transform(text, stop_after="isel")
+    selected = [each for kernel in program.machine.values() for each in kernel.instructions()]
+    paired = [code for row in facts["selection"] for code in row.get("code", [])]
+    assert paired == [each.text(program.target) for each in selected]
 
 
-def test_the_default_output_replaces_only_our_own_page(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    command, page = ["explain", str(ROOT / "examples/kernels/saxpy.tir")], tmp_path / "saxpy.html"
-    assert main(command) == main(command) == 0
-    page.write_text("my notes")
-    assert main(command) == 2 and page.read_text() == "my notes"
-    assert "not a tinygcn page" in capsys.readouterr().err
-    assert main([*command, "-o", "saxpy.html"]) == 0 and facts_in(page)
+def test_erased_marks_and_relisted_blocks_are_no_change():
+    found = effects(example("kernels/collatz"))
+    assert found["divergence"] == "marked"
+    assert found["unswitch"] == "nothing"  # it only erases the marks of divergence
+    assert found["rotate"] == "changed"
+
+    def turn_round(function):
+        function.blocks[1:] = reversed(function.blocks[1:])
+
+    assert effects(COUNT, passes=[turn_round])["turn_round"] == "relisted"
 
 
-def test_a_run_time_error_reads_as_it_does_from_run(tmp_path, capsys):
-    source, page = tmp_path / "k.tir", tmp_path / "k.html"
-    source.write_text(COUNT.replace("zeros 16", "zeros 3"))
-    assert main(["run", str(source)]) == 1
-    message = capsys.readouterr().err
-    assert main(["explain", str(source), "-o", str(page)]) == 1
-    assert capsys.readouterr().err == message and not page.exists()
+def test_a_new_order_is_the_change_that_the_structurizer_and_the_scheduler_make():
+    found = effects(example("kernels/tokenizer"))
+    assert found["structurizer"] == found["schedule"] == "reordered"
 
 
-def test_the_page_does_not_depend_on_the_hash_seed(tmp_path):
-    for seed in "12":
-        command = [sys.executable, "-m", "tinygcn", "explain", "examples/kernels/tokenizer.tir"]
-        environment = {**os.environ, "PYTHONHASHSEED": seed}
-        subprocess.run([*command, "-o", tmp_path / seed], cwd=ROOT, env=environment, check=True)
-    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+def test_a_diff_keeps_an_instruction_beside_its_old_self():
+    stages = facts_of(COUNT, optimize=False)["stages"]
+    at = [stage["label"] for stage in stages].index("regalloc")
+    before, after = stages[at - 1]["lines"], stages[at]["lines"]
+    both = [(before[old], after[new]) for old, new, _ in stages[at]["pairs"] if old and new]
+
+    instructions = [pair for pair in both if "; line" in pair[1]]
+    assert len(instructions) > 10
+    assert all(old.split()[0] == new.split()[0] for old, new in instructions)
+
+
+def test_the_spill_code_is_all_accounted_for():
+    text = without_launches(example("kernels/matmul"))
+    registers = facts_of(text, max_vgprs=8)["registers"]["matmul"]
+    assembly = tinygcn.compile(text, max_vgprs=8)
+
+    assert sum(each["spill"] for each in registers["spills"]) == assembly.count("buffer_store")
+    in_scratch = [each for each in registers["spills"] if each["spill"]]
+    assert sum(each["reload"] for each in in_scratch) == assembly.count("buffer_load")
+    assert max(row["v"]["used"] for row in registers["code"]) <= 8 < registers["files"]["v"]["peak"]
+
+
+def test_a_replaced_divergence_pass_shows_its_own_marks():
+    def divergence(kernel):
+        for instruction in kernel.instructions():
+            if instruction.result or instruction.op == "br" and instruction.operands:
+                instruction.marks["divergent"] = "uses my own judgement"
+
+    rows = facts_of(COUNT, optimize=False, replace=[divergence])["divergence"]["count"]["rows"]
+    values = [row for row in rows if "value" in row]
+    assert {(row["kind"], row["mark"]) for row in values} == {("own", "uses my own judgement")}
 
 
 @pytest.mark.parametrize(
@@ -105,24 +123,26 @@ def test_the_page_does_not_depend_on_the_hash_seed(tmp_path):
     [
         ('"""The file."""\ndef dce(kernel): pass', "The file."),
         ('def dce(kernel): "The function."', "The function."),
-        ("def dce(kernel): pass", tinygcn.passes.optional.dce.__doc__.strip()),
+        ('"""A notebook."""\n__name__ = "__main__"\ndef dce(kernel): "Mine."', "Mine."),
+        ("def dce(kernel): pass", tinygcn.passes.optional.dce.__doc__.splitlines()[0]),
     ],
-    ids=["file", "function", "none"],
+    ids=["file", "function", "notebook", "none"],
 )
-def test_a_replaced_pass_brings_its_own_lesson(explain, tmp_path, text, lesson):
-    (tmp_path / "mine.py").write_text(text)
-    stages = facts_in(explain(COUNT, "--replace", f"dce={tmp_path / 'mine.py'}"))["stages"]
-    assert next(each["lesson"] for each in stages if each["label"] == "dce") == lesson
+def test_a_replaced_pass_brings_its_own_lesson(text, lesson):
+    defined = {"__doc__": None}
+    exec(text, defined)
+    assert facts_of(COUNT, replace=[defined["dce"]])["lessons"]["dce"][0]["text"] == lesson
 
 
 @pytest.mark.parametrize("stop", ["structurizer", "isel", "regalloc"])
 def test_a_drawing_tells_edges_apart_and_no_blocks_overlap(stop):
     program = tinygcn.transform(example("kernels/tokenizer"), stop_after=stop)
     kernel = (program.machine or program.functions)["tokenizer"]
-    shapes = list(ElementTree.fromstring(function_svg(kernel, ["entry"]))[-1])
+    shapes = list(ElementTree.fromstring(draw(picture_of(kernel, True), ["entry"])))
     kinds = [each.get("class").split() for each in shapes]
     assert ["edge", "divergent"] in kinds and any("back" in kind for kind in kinds)
     assert kinds.count(["block"]) == 1 and kinds.count(["block", "added"]) == len(kernel.blocks) - 1
+
     boxes = []
     for block in (each for each in shapes if each.get("transform")):
         x, y = map(int, re.findall(r"\d+", block.get("transform")))
@@ -132,103 +152,88 @@ def test_a_drawing_tells_edges_apart_and_no_blocks_overlap(stop):
         assert y < next_y or left + width < next_left
 
 
-def test_walking_through_the_passes(browser, explain):
-    browser.open(explain(COUNT, "-O0"))
-    assert {label.split(":")[0] for label in browser.texts(".core")} == set(CORE) - {"m0_merge"}
-    assert "inline" in browser.texts(".idle")
-    browser.press("ArrowRight", shift=True)  # past those that change nothing
-    assert browser.evaluate("location.hash") == "#passes/ssa"
-    browser.click('[href="#passes/divergence"]')
-    assert "− i = global_id" in [" ".join(each.split()) for each in browser.texts(".removed")]
-    assert "!divergent(a lane id)" in browser.texts(".inserted")[0]
-    browser.click("summary")
-    browser.press("ArrowDown")
-    assert "one program counter" in browser.texts("details[open]")[0]
-    browser.press("2")
-    assert browser.evaluate("location.hash") == "#graph/structurizer"
-    assert len(browser.texts(".edge.divergent.back")) == 1
-    browser.click("#graph-pane")
-    assert browser.texts(".fitted svg")
+def test_a_large_example_has_a_small_page():
+    assert len(tinygcn.explain(example("kernels/bitonic_sort"))) < 3_000_000
 
 
-def test_a_chain_of_reasons_leads_to_the_source_and_the_assembly(browser, explain):
-    browser.open(explain(COUNT), "#divergence")
-    browser.click('#values-pane [href="#divergence/count/last"]')
-    reasons = [each.split()[0] for each in browser.texts(".chain b")]
-    assert reasons == ["uses", "leaves", "uses", "uses", "a"]
-    browser.click(".chain .origin")
-    assert browser.texts("#source-pane .picked") == ["11    last = mul k, 3"]
-    assert all(each.endswith("; last") for each in browser.texts("#assembly-pane .picked"))
-    browser.click('#assembly-pane [href="#source/3"]')
-    assert browser.texts("#source-pane .picked") == ["3    i = global_id"]
+def test_each_part_keeps_to_its_room(monkeypatch):
+    """So that the test is quick, the rooms are a twentieth of their size."""
+    for part, size in BYTES.items():
+        monkeypatch.setitem(BYTES, part, size // 20)
+    text = shapes.branchy(600) + "launch big groups 1 { out = range 64  n = 2 }\n" * 3
+    facts = facts_of(text + "# a comment\n" * 2000, optimize=False)
+
+    for part, size in BYTES.items():
+        assert size / 3 < len(encode(facts[part])) < size * 1.02, part
 
 
-def test_registers_agree_with_the_descriptor(browser, explain):
-    text = example("kernels/matmul")
-    browser.open(explain(text), "#registers")
-    vgprs = tinygcn.transform(text).machine["matmul"].descriptor["next_free_vgpr"]
-    assert browser.texts("h2")[0].startswith(f"{vgprs} VGPRs")
-    assert 0 < int(browser.texts(".head text[font-weight]")[0].split()[-1]) <= vgprs
+def test_huge_names_and_lines_do_not_make_a_huge_page():
+    text = "# " + "<é" * 500_000 + "\n" + re.sub("count|loop|last", r"\g<0>" + "x" * 500_000, COUNT)
+    assert len(render(facts_of(text, optimize=False))) < 10_000_000
 
 
-def test_stepping_through_a_wave(browser, explain):
-    browser.open(explain(TWO_KERNELS), "#wave")
-    assert browser.texts(".exec span") == browser.texts(".exec .on") == list("01234567")
-    browser.press("ArrowRight", shift=True)  # to the next change of exec
-    assert browser.texts(".exec .on") == list("1234567") and "exec" in browser.texts(".picked")[0]
-    browser.press("ArrowLeft")
-    assert len(browser.texts(".exec .on")) == 8
-    browser.click(".strip")
-    assert 1 < len(browser.texts(".exec .on")) < 7
-    for menu in ("launch", "wave"):
-        browser.evaluate(f"document.querySelector('[name={menu}]').focus()")
-        browser.press("ArrowDown")
-    assert browser.evaluate("location.hash") == "#wave/2/1"
-    browser.evaluate("""[...document.querySelectorAll("#code-pane a")]
-        .findLast((each) => each.text.endsWith("; last")).id = "last" """)
-    browser.click("#last")
-    assert browser.texts(".written code")[0].startswith("last in v")
-    assert browser.texts(".written .on") == [str(3 * (i + 1)) for i in range(8, 16)]
-    browser.press("End")
-    assert browser.texts(".picked")[0] == "s_endpgm"
+def test_the_python_call_gives_text_that_a_notebook_frames():
+    page = tinygcn.explain(COUNT, optimize=False, max_steps=1000)
+    assert isinstance(page, str) and page.startswith("<!doctype html>")
+
+    frame = re.fullmatch(r'<iframe [^<>]* srcdoc="([^"<>]*)"></iframe>', page._repr_html_())
+    assert html.unescape(frame[1]) == page
 
 
-def test_the_page_says_what_it_cuts(browser, explain):
-    text = COUNT.replace("le k, i", "le k, 600").replace(
-        "2 { out = zeros 16", "17 { out = zeros 136"
-    )
-    browser.open(explain(text, "-O0"), "#wave/1/99/99999")
-    said = browser.texts(".bar")[0]
-    assert "step 1000 of" in said and "first 1000 steps" in said and "16 of 17 waves" in said
-    browser.open(explain(shapes.many_blocks(2000), "-O0"), "#graph")
-    assert "first 2000 of" in browser.texts(".note")[0] and "not drawn" in browser.texts("svg")[0]
+@pytest.mark.parametrize("keywords", [{"max_steps": 0}, {"skip": "dce"}, {"passes": ["isel"]}])
+def test_the_python_call_refuses_what_the_others_do(keywords):
+    with pytest.raises(tinygcn.UsageError) as from_run:
+        tinygcn.run(COUNT, **keywords)
+    with pytest.raises(tinygcn.UsageError, match=re.escape(str(from_run.value))):
+        tinygcn.explain(COUNT, **keywords)
 
 
-def test_the_users_text_stays_text(browser, explain):
-    comment = "# </script><!-- <script>document.title = 1</script> <img src=x> &lt; $data \u2028é"
-    browser.open(explain(f"{comment}\n{COUNT}"), "#source/1")
-    assert browser.texts("#source-pane .picked") == [f"1  {comment}"]
-    assert browser.evaluate("[document.scripts.length, document.images.length]") == [2, 0]
+def test_the_default_output_replaces_only_our_own_page(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    command, page = ["explain", str(ROOT / "examples/kernels/saxpy.tir")], tmp_path / "saxpy.html"
+    assert main(command) == main(command) == 0
+    page.write_text("my notes")
+    assert main(command) == 2 and page.read_text() == "my notes"
+    assert "not a tinygcn page" in capsys.readouterr().err
+    assert main([*command, "-o", "saxpy.html"]) == 0 and b"<script" in page.read_bytes()
 
 
 @pytest.mark.parametrize(
-    "text, options",
+    "source, mistake",
     [
-        (TWO_KERNELS, []),
-        (COUNT.partition("launch")[0], []),
-        ("kernel empty() {\nentry:\nret\n}\nlaunch empty {}", []),
-        (COUNT, ["--stop-after", "ssa"]),
-        (COUNT, ["--stop-after", "isel"]),
-        *((stage, []) for stage in ("structurizer", "control_flow", "emitter")),
+        (COUNT.replace("zeros 16", "zeros 3"), None),
+        (COUNT.replace("zeros 16", "zeros 3"), ("", "")),
+        (COUNT, ("s_endpgm", "s_finish")),
+        (COUNT, ("s_waitcnt lgkmcnt(0)", "")),
     ],
-    ids=lambda value: value.split()[0] if isinstance(value, str) else " ".join(value),
+    ids=["the source", "the source, with --asm", "an opcode", "a missing wait"],
 )
-def test_every_view_shows_something(browser, explain, text, options):
-    if "\n" not in text:
-        text = str(tinygcn.transform(COUNT, stop_after=text))
-    browser.open(explain(text, *options))
-    for view in VIEWS:
-        for address in (f"#{view}", f"#{view}/constructor/-1/x"):
-            browser.evaluate(f"show('{address}')")
-            assert view in browser.texts("header .on")[0] and browser.texts("main")[0]
-            assert not re.search("undefined|NaN|null", browser.texts("main")[0])
+def test_an_error_reads_as_it_does_from_run(tmp_path, monkeypatch, capsys, source, mistake):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "k.tir").write_text(source)
+    options = []
+    if mistake:
+        (tmp_path / "k.s").write_text(tinygcn.compile(source).replace(*mistake))
+        options = ["--asm", "k.s"]
+
+    assert main(["run", "k.tir", *options]) == 1
+    message = capsys.readouterr().err
+    assert main(["explain", "k.tir", *options]) == 1
+    assert capsys.readouterr().err == message and not (tmp_path / "k.html").exists()
+
+
+def test_the_page_does_not_overwrite_the_assembly(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assembly = tinygcn.compile(COUNT)
+    (tmp_path / "k.tir").write_text(COUNT)
+    (tmp_path / "k.s").write_text(assembly)
+    assert main(["explain", "k.tir", "--asm", "k.s", "-o", "k.s"]) == 2
+    assert (tmp_path / "k.s").read_text() == assembly
+
+
+def test_the_page_does_not_depend_on_the_hash_seed(tmp_path):
+    for seed in "12":
+        command = [sys.executable, "-m", "tinygcn", "explain", "examples/kernels/hash_probe.tir"]
+        command += ["--max-vgprs", "8", "-o", tmp_path / seed]
+        subprocess.run(command, cwd=ROOT, env={**os.environ, "PYTHONHASHSEED": seed}, check=True)
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()

@@ -5,6 +5,7 @@ Each call takes a file's text. The keywords are the fields of `Settings`:
     assembly = tinygcn.compile(text, target="gfx906")
     results = tinygcn.run(text)
     report = tinygcn.check(text, optimize=False)
+    page = tinygcn.explain(text)
 
 Compiling needs neither the interpreter nor the simulator, so those are imported when called for.
 """
@@ -14,6 +15,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tinygcn.errors import ProgramError, UsageError
+from tinygcn.ir.data import Function
 from tinygcn.ir.program import Program
 from tinygcn.pipeline import PIPELINE
 from tinygcn.tools.catalog import FRONT
@@ -25,6 +27,7 @@ from tinygcn.tools.stages import read
 if TYPE_CHECKING:
     from tinygcn.sim.launches import Result
     from tinygcn.tools.checker import Report
+    from tinygcn.tools.explain.page import Page
 
 __all__ = [
     "PIPELINE",
@@ -33,6 +36,7 @@ __all__ = [
     "UsageError",
     "check",
     "compile",
+    "explain",
     "interpret",
     "run",
     "transform",
@@ -85,3 +89,21 @@ def check(text: str, max_steps: int | None = None, **settings: Any) -> Report:
     from tinygcn.tools.checker import check_passes
 
     return check_passes(text, Settings(**settings), run_options(max_steps))
+
+
+def explain(text: str, max_steps: int | None = None, **settings: Any) -> Page:
+    """The step-by-step page, as HTML text. A notebook displays it."""
+    from tinygcn.tools.explain.page import gather, render
+
+    facts = gather("your program", text, Settings(**settings), run_options(max_steps))
+    return render(facts)
+
+
+def function_svg(function: Function) -> str | None:
+    from tinygcn.tools.explain import drawing
+
+    return drawing.function_svg(function)
+
+
+# A notebook calls this to draw a function. It is set here, as the compiler knows no tools.
+Function._repr_svg_ = function_svg  # type: ignore[attr-defined]

@@ -88,6 +88,7 @@ def make_parser() -> ArgumentParser:
     explain.add_argument("file", metavar="FILE")
     add_compile_options(explain)
     add_max_steps(explain)
+    explain.add_argument("--asm", metavar="OTHER.s", help="show this assembly in place of ours")
     add_output(explain)
 
     passes = command("passes", "list the passes")

@@ -1,13 +1,22 @@
 """`tinygcn explain`."""
 
+import os
 import sys
 from argparse import Namespace
 from pathlib import Path
 
 from tinygcn.errors import UsageError
-from tinygcn.tools.commands.files import STANDARD_OUTPUT, is_stream, opened, write_output
+from tinygcn.tools.commands.files import (
+    STANDARD_OUTPUT,
+    FileError,
+    is_stream,
+    located,
+    opened,
+    write_output,
+)
 from tinygcn.tools.commands.options import run_options_from, settings_from
-from tinygcn.tools.explain.page import gather, render
+from tinygcn.tools.explain.launches import AssemblyError
+from tinygcn.tools.explain.page import Assembly, gather, render
 
 
 def main(arguments: Namespace) -> int:
@@ -15,9 +24,20 @@ def main(arguments: Namespace) -> int:
     settings = settings_from(arguments)
     options = run_options_from(arguments)
 
+    other = None
+    if arguments.asm:
+        with opened(arguments.asm) as text:
+            other = Assembly(Path(arguments.asm).name, text)
+
     with opened(arguments.file) as text:
         output = arguments.output or default_output(path)
-        facts = gather(path.name, text, settings, options)
+        if other and os.path.isfile(output) and os.path.samefile(output, arguments.asm):
+            raise UsageError(f"-o {output} would overwrite the input")
+        try:
+            facts = gather(path.name, text, settings, options, other)
+        except AssemblyError as error:
+            assert other
+            raise FileError(located(arguments.asm, other.text, error.line, error.message)) from None
 
     if output == STANDARD_OUTPUT:  # the page says that it is UTF-8
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

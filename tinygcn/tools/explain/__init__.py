@@ -1,1 +1,16 @@
-"""The page that `tinygcn explain` writes: Python gathers the facts, and page.js shows them."""
+"""The page that `tinygcn explain` writes. Python gathers the facts as data, and JavaScript draws.
+
+    view         gathered by                  drawn by
+    start        start.py                     start.js
+    passes       passes.py, selection.py      passes.js
+    graph        passes.py, drawing.py        graph.js
+    divergence   divergence.py                divergence.js
+    source       source.py                    source.js
+    registers    registers.py                 registers.js
+    wave         wave.py                      wave.js, wave_state.js
+    time         cycles.py, accesses.py       time.js
+    words        words.py                     words.js
+
+page.py puts the file together, from what observer.py sees between the passes and launches.py while
+the code runs. room.py keeps it small. page.js follows the address and the keys.
+"""

@@ -1,0 +1,122 @@
+// Why is this divergent? A chain of reasons leads back to what differs by its nature.
+
+function subjectOf(each) {
+  if (each.value) return `\`${each.value}\``;
+  return each.op === "br" ? "This branch" : "This instruction";
+}
+
+function reasonFor(each, cause) {
+  const subject = subjectOf(each);
+  const branch = `the branch at the end of \`${cause?.block}\``;
+  switch (each.kind) {
+    case "source":
+      return `${subject} differs from lane to lane by its nature: ${each.mark}.`;
+    case "data":
+      if (each.op === "br") {
+        return `This branch tests ${subjectOf(cause)}, which differs between lanes. ` +
+          "So some lanes may go one way, and some the other.";
+      }
+      return `${subject} uses ${subjectOf(cause)}, which differs between lanes.`;
+    case "join":
+      return `Lanes part at ${branch}, and meet again in \`${each.block}\`. There ${subject} ` +
+        "depends on the way by which a lane came, even if each way brings a uniform value.";
+    case "temporal":
+      return `${subject} carries a value out of a loop. Because of ${branch}, lanes leave that ` +
+        "loop at different times. Each keeps the value from its own last trip, even if all " +
+        "agreed while they were inside.";
+    case "own":
+      return `It is marked divergent, with the note: ${each.mark}`;
+    default:
+      if (each.op === "br") return "All lanes that come here go the same way: it is a plain jump.";
+      if (!each.value) return "It has no result, and no mark says that it is divergent.";
+      return `${subject} is uniform: it is the same in all lanes that run it together.`;
+  }
+}
+
+function chainFrom(picked, byKey) {
+  const chain = new Set([picked]);
+  for (const each of chain) {
+    if (byKey.has(each.cause)) chain.add(byKey.get(each.cause));
+  }
+  return [...chain];
+}
+
+function chainItem(each, byKey, addressOf) {
+  const cause = byKey.get(each.cause);
+  let reason = `Cut: the page does not hold its cause (${each.mark}).`;
+  if (cause || !each.cause) reason = reasonFor(each, cause);
+  return html("li", {},
+    html("a", { href: addressOf(each), tabindex: -1 }, bold(code(listed(each.text)))),
+    html("p", { class: "reason" }, prose(reason)),
+    html("small", {}, sourceLink(each.line)));
+}
+
+function noSuchValue(key, kernel, addressOf) {
+  const stem = (name) => name.replace(/\.\d+$/, "");
+  const alike = kernel.rows.filter((each) => each.value && stem(each.value) === stem(key));
+  return [
+    heading("No such value: ", code(key)),
+    paragraph("A pass may have renamed it, or removed it. `-O0` stays closer to the source."),
+    alike.map((each) => html("p", {}, link(addressOf(each), code(each.text)))),
+  ];
+}
+
+// The most instructive value: one that is divergent because of a branch.
+function firstChoice(rows) {
+  const subtle = rows.findLast((each) => each.kind === "temporal" || each.kind === "join");
+  return subtle ?? rows.findLast((each) => each.kind) ?? rows[0];
+}
+
+function valueRows(rows, chain, addressOf) {
+  return rows.map((each, k) => {
+    const opensBlock = each.block !== rows[k - 1]?.block;
+    const picked = each === chain[0];
+    const flags = { picked, divergent: each.kind, cause: !picked && chain.includes(each) };
+    return [
+      opensBlock && row("", { label: true }, `${each.block}:`),
+      row(addressOf(each), flags, listed(`  ${each.text}`)),
+    ];
+  });
+}
+
+function reasonsGraph(kernel, name, chain) {
+  if (!kernel.svg) return warning("Cut: the graph is too large to draw.");
+  const branches = chain.filter((each) => each.op === "br" && each.kind);
+  const flagsOf = (block) =>
+    ({ picked: block === chain[0]?.block, cause: branches.some((each) => each.block === block) });
+  return drawing(kernel.svg, flagsOf, (block) => address("divergence", name, `${block}:end`));
+}
+
+function divergenceView(wanted, key) {
+  if (facts.other) return notOurs();
+  const { name, bar } = chooseKernel("divergence", facts.divergence, wanted);
+  if (!name) return nothing("The divergence pass did not run here.");
+
+  const kernel = facts.divergence[name];
+  const byKey = new Map(kernel.rows.map((each) => [each.key, each]));
+  const addressOf = (each) => address("divergence", name, each.key);
+  const picked = key ? byKey.get(key) : firstChoice(kernel.rows);
+  const chain = picked ? chainFrom(picked, byKey) : [];
+
+  let answer = noSuchValue(key ?? "", kernel, addressOf);
+  if (picked) {
+    const title = picked.kind ? "Why is this divergent?" : "The lanes agree on this";
+    const items = chain.map((each) => chainItem(each, byKey, addressOf));
+    answer = [heading(title), html("ol", { class: "chain" }, items)];
+  }
+
+  const keys = legend(["picked", "its block"], ["cause", "the branch to blame"],
+    ["orange", "divergent"]);
+  const panes = [
+    bar,
+    note("The kernel as the last run of the divergence pass saw it. ◆ is divergent, and the " +
+      "rest is uniform. Pick a line."),
+    cut(kernel.rows.length, kernel.length, "instructions"),
+    box("panes",
+      pane("values", valueRows(kernel.rows, chain, addressOf)),
+      pane("chain", answer),
+      box("stack", keys, pane("reasons", reasonsGraph(kernel, name, chain)))),
+  ];
+  const isLandmark = (k) => kernel.rows[k].kind;
+  return { panes, stops: kernel.rows.map(addressOf), at: kernel.rows.indexOf(picked), isLandmark };
+}

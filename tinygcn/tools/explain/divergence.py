@@ -1,0 +1,63 @@
+"""Each value of a kernel as divergence left it, with the reason why it is divergent."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from tinygcn.ir.data import Function, Instruction
+from tinygcn.ir.program import Program
+from tinygcn.passes.divergence import Reason, find_divergent
+from tinygcn.tools.explain.drawing import draw, picture_of
+from tinygcn.tools.explain.room import MAX_LINES, Facts, room_for
+
+
+def divergence_facts(program: Program, is_stock: bool, written: set[str]) -> Facts:
+    room = room_for("divergence")
+    kernels = {}
+    for kernel in program.kernels:
+        values = [each for each in kernel.instructions() if each.result]
+        facts: Facts = {"length": len(kernel.instructions()), "values": len(values), "svg": ""}
+        facts["divergent"] = sum("divergent" in each.marks for each in values)
+        if not room.take({kernel.name: facts, "rows": []}):
+            break
+
+        svg = draw(picture_of(kernel, is_analysed=True), written)
+        if room.share(2).take(svg):
+            facts["svg"] = svg
+        reasons = find_divergent(kernel) if is_stock else {}
+        facts["rows"] = room.first_of(islice(rows(kernel, reasons), MAX_LINES))
+        kernels[kernel.name] = facts
+    return kernels
+
+
+def rows(kernel: Function, reasons: dict[Instruction, Reason]) -> Iterator[Facts]:
+    """A row for each instruction. The `cause` of a divergent one is the `key` of another.
+
+    The marks say what is divergent. One that is not the stock pass's is of the kind "own".
+    """
+    keys = keys_of(kernel)
+    for block in kernel.blocks:
+        for each in block.instructions:
+            row: Facts = {"key": keys[each], "block": block.name, "line": each.line, "op": each.op}
+            row["text"] = str(replace(each, marks={}))
+            if each.result:
+                row["value"] = each.result.name
+
+            mark = each.marks.get("divergent")
+            reason = reasons.get(each)
+            if reason and reason.text == mark:
+                row |= {"kind": reason.kind, "mark": mark}
+                row["cause"] = keys[reason.cause] if reason.cause else None
+            elif mark is not None:
+                row |= {"kind": "own", "mark": str(mark)}
+            yield row
+
+
+def keys_of(kernel: Function) -> dict[Instruction, str]:
+    """What an address calls each instruction: its result, or else its place."""
+    keys = {}
+    for block in kernel.blocks:
+        for position, each in enumerate(block.instructions):
+            place = "end" if each is block.terminator else position
+            keys[each] = each.result.name if each.result else f"{block.name}:{place}"
+    return keys

@@ -1,0 +1,155 @@
+// Live ranges beside the code, the pressure on each file, and what was spilled.
+// Instruction k reads at time 2k, the top of its row, and writes at 2k + 1, its middle.
+
+const ROW_HEIGHT = 20, BAR_STEP = 12, PRESSURE_WIDTH = 66; // in pixels
+const FILE_NAMES = { v: "VGPRs", s: "SGPRs" };
+
+function fileColumns(kernel, file, left) {
+  const { bars, peak } = kernel.files[file];
+  const head = [svg("text", { x: left, y: 13, class: "title" }, FILE_NAMES[file]),
+    svg("text", { x: left, y: 50 }, "pressure")];
+  const body = [];
+
+  const scale = (PRESSURE_WIDTH - 30) / (peak || 1);
+  kernel.code.forEach((each, k) => {
+    const y = k * ROW_HEIGHT;
+    const count = each[file].wanted;
+    const size = { width: count * scale, height: ROW_HEIGHT };
+    body.push(svg("rect", { class: "wanted", x: left + 24, y, ...size }));
+    body.push(svg("text", { x: left + 20, y: y + 14, "text-anchor": "end" }, `${count}`));
+  });
+
+  let x = left + PRESSURE_WIDTH;
+  for (const { register, pieces } of bars) {
+    head.push(svg("text", { transform: `translate(${x + 9} 52) rotate(-90)` }, register));
+    for (const [start, end, name] of pieces) {
+      const y = (start * ROW_HEIGHT) / 2;
+      const height = ((end - start) * ROW_HEIGHT) / 2 - 2;
+      const title = svg("title", {}, `${register} ${name}`);
+      body.push(svg("rect", { class: file, x, y: y + 1, width: 9, height, rx: 4 }, title));
+    }
+    x += BAR_STEP;
+  }
+  return { head, body, right: x + 16 };
+}
+
+function rangesChart(kernel, at, stops) {
+  const head = [], body = [];
+  let width = 6;
+  for (const file of Object.keys(kernel.files)) {
+    const columns = fileColumns(kernel, file, width);
+    head.push(columns.head);
+    body.push(columns.body);
+    width = columns.right;
+  }
+
+  const rows = kernel.code.map((each, k) => {
+    const flags = { picked: k === at, spill: each.added, opens: each.labels };
+    const role = each.added && html("span", { class: "role" }, `${each.added} ${each.name ?? ""} `);
+    return row(stops[k], flags, role, listed(role ? each.text : commented(each)));
+  });
+  const height = rows.length * ROW_HEIGHT;
+  const y = at * ROW_HEIGHT;
+  const cursor = svg("rect", { class: "cursor-row", y, width, height: ROW_HEIGHT });
+  const corner = box("corner", note("A bar is a live range."));
+  return box("ranges",
+    box("sticky", corner), box("sticky", svg("svg", { class: "chart", width, height: 56 }, head)),
+    box("", rows), svg("svg", { class: "chart", width, height }, cursor, body));
+}
+
+// The whole kernel from left to right: what it wanted, and what it got.
+function pressureStrip(kernel, file, at, stops) {
+  const { peak, limit } = kernel.files[file];
+  const counts = kernel.code.map((each) => each[file]);
+  const top = 1.15 * most([1, peak, ...counts.map((count) => count.used)]);
+  const outline = (key) => `M0 ${top}` + counts.map((count) => `V${top - count[key]}h1`).join("");
+
+  const frame = { viewBox: `0 0 ${counts.length} ${top}`, preserveAspectRatio: "none" };
+  const picture = svg("svg", frame,
+    svg("path", { class: "wanted", d: `${outline("wanted")}V${top}` }),
+    svg("path", { class: file, d: `${outline("used")}V${top}` }),
+    svg("path", { class: "outline", d: outline("wanted") }),
+    limit && svg("path", { class: "limit", d: `M0 ${top - limit}H${counts.length}` }));
+  return strip("low", picture, at, stops);
+}
+
+function peakSummary(kernel, file, at, stops) {
+  const { peak, limit, at: place } = kernel.files[file];
+  const allowed = limit ? `; the limit is ${limit}` : "";
+  const toPeak = stops[place] ? link(stops[place], "Go to the peak") : "Cut: it is further on.";
+  const summary = [bold(`${peak} ${FILE_NAMES[file]}`), ` wanted at once${allowed}. `, toPeak];
+  const picture = pressureStrip(kernel, file, at, stops);
+  return box("stack", html("p", { id: `peak-${file}` }, summary), picture);
+}
+
+function liveAt(kernel, file, at) {
+  const items = [];
+  for (const { register, pieces } of kernel.files[file].bars) {
+    const piece = pieces.findLast(([start, end]) => start <= 2 * at + 1 && 2 * at < end);
+    if (piece) items.push(html("span", { class: `chip ${file}` }, bold(register), ` ${piece[2]}`));
+  }
+  return box("chips", items);
+}
+
+function spillList(kernel, stops) {
+  if (!kernel.saw_regalloc) return null;
+  const items = kernel.spills.map((each) => {
+    const holds = link(stops[each.at], each.holds.join(", ") || "an unread value");
+    const fate = `${each.place}; ${counted(each.reload, "reload")}`;
+    return html("p", { class: "spilled" }, holds, " ", html("small", {}, fate));
+  });
+  return [subheading(prose("Spilled")), items.length ? items : html("p", {}, "Nothing.")];
+}
+
+function occupancySummary(kernel) {
+  if (!kernel.used) return heading(prose("With virtual registers, there is no occupancy yet"));
+  const { vgprs, sgprs, lds, scratch, occupancy } = kernel.used;
+  const limit = kernel.limited_by === "wave slots" ? "" : `, limited by ${kernel.limited_by}`;
+  return heading(prose(`${vgprs} VGPRs, ${sgprs} SGPRs, ${figure(lds)} bytes of LDS, ` +
+    `${figure(scratch)} of scratch: occupancy ${occupancy} of 10${limit}`));
+}
+
+function occupancySteps(kernel) {
+  if (!kernel.used) return null;
+  const steps = Object.entries(kernel.most_vgprs).reverse().map(([waves, vgprs]) => {
+    const on = Number(waves) === kernel.used.occupancy;
+    return html("span", { class: classes({ chip: true, on }) }, `≤${vgprs} → ${waves}`);
+  });
+  return [subheading(prose("VGPRs → occupancy")), box("chips", steps)];
+}
+
+function registersView(wanted, number) {
+  const { name, bar } = chooseKernel("registers", facts.registers, wanted);
+  const kernel = facts.registers[name];
+  if (!kernel?.code.length) return withoutCode();
+
+  const files = Object.keys(kernel.files);
+  const stops = kernel.code.map((_, k) => address("registers", name, k + 1));
+  const at = clamp(number ? number - 1 : kernel.files[files[0]].at, stops.length);
+  const cuts = files.map((file) => {
+    const { bars, count } = kernel.files[file];
+    return kernel.code.length === kernel.length && cut(bars.length, count, FILE_NAMES[file]);
+  });
+
+  const side = pane("live",
+    spillList(kernel, stops),
+    subheading("Live at this instruction"),
+    html("p", {}, code(listed(commented(kernel.code[at])))),
+    html("p", {}, sourceLink(kernel.code[at].line)),
+    files.map((file) => liveAt(kernel, file, at)),
+    occupancySteps(kernel),
+    !kernel.files.v && note("Assembly lacks the lane's graph, so VGPRs have no ranges here."));
+  const panes = [
+    bar,
+    occupancySummary(kernel),
+    box("peaks", files.map((file) => peakSummary(kernel, file, at, stops))),
+    legend(["wanted", "register pressure, before any spill"], ["v", "VGPRs in use"],
+      ["s", "SGPRs in use"], files.some((file) => kernel.files[file].limit) && ["dashed", "limit"]),
+    cut(kernel.code.length, kernel.length, "instructions"),
+    cuts,
+    box("panes", pane("ranges", rangesChart(kernel, at, stops)), side),
+  ];
+  const peaks = files.map((file) => kernel.files[file].at);
+  const isLandmark = (k) => kernel.code[k].added || peaks.includes(k);
+  return { panes, stops, at, isLandmark };
+}

@@ -1,0 +1,39 @@
+// The source beside the assembly: what did this line become?
+
+function sourceRows(at) {
+  return facts.source.map((text, k) => {
+    const flags = { picked: k === at, idle: at >= 0 && !facts.became[k], numbered: true };
+    const number = html("small", {}, `${k + 1}`);
+    const [statement, ...comment] = text.split(/(?=#)/);
+    const body = html("span", {}, listed(statement), html("i", {}, comment));
+    return row(address("source", k + 1), flags, number, body);
+  });
+}
+
+function sourceView(number) {
+  if (facts.other) return nothing(`\`${facts.other}\` does not name the lines that it serves.`);
+  if (!facts.has_code) return withoutCode();
+
+  const first = facts.became.findIndex((count) => count > 0);
+  const at = clamp(number ? number - 1 : first, facts.source.length);
+  const stops = facts.source.map((_, k) => address("source", k + 1));
+
+  const assembly = Object.entries(facts.code).map(([name, kernel]) => [
+    subheading(code(name)),
+    codeRows(kernel.code, (each) => stops[each.line - 1], (each) => each.line === at + 1),
+    cut(kernel.code.length, kernel.length, "instructions"),
+  ]);
+
+  const count = facts.became[at] ?? 0;
+  const why = count ? "Pick a line on either side. A dim line has no instruction of its own."
+    : "A line needs none if a register holds its value already, if the wave gets to its target " +
+      "without a jump, or if a pass has merged it with another or removed it.";
+  const panes = [
+    heading(`Line ${at + 1} became ${counted(count, "instruction")}`),
+    note(why),
+    box("panes",
+      pane("source", sourceRows(at), cut(facts.source.length, facts.totals.lines, "lines")),
+      pane("assembly", assembly, cut(assembly.length, facts.totals.kernels, "kernels"))),
+  ];
+  return { panes, stops, at, isLandmark: (k) => facts.became[k] };
+}

@@ -1,0 +1,57 @@
+"""What the first screen says of the file: its header comment, and how it was compiled."""
+
+from tinygcn.ir.program import Program
+from tinygcn.tools.explain.room import Facts, clip, room_for
+from tinygcn.tools.explain.words import paragraphs
+from tinygcn.tools.settings import Settings
+from tinygcn.tools.stages import split_lines
+
+
+def start_facts(title: str, text: str, source: Program, settings: Settings) -> Facts:
+    lines = split_lines(text.rstrip())
+    shown = map(clip, lines)
+
+    facts: Facts = {"title": clip(title), "options": options_text(settings, source)}
+    facts["header"] = header_comment(lines)
+    facts["source"] = room_for("source").first_of(shown)
+
+    totals = {"lines": len(lines), "before": instruction_count(source)}
+    totals |= {"kernels": len(source.kernels), "launches": len(source.launches)}
+    return facts | {"totals": totals}
+
+
+def header_comment(lines: list[str]) -> list[Facts]:
+    texts = []
+    for line in lines:
+        if line.strip() and not line.startswith("#"):
+            break
+        texts.append(line.removeprefix("#").removeprefix(" "))
+    return paragraphs("\n".join(texts).strip())
+
+
+def options_text(settings: Settings, program: Program) -> str:
+    """The settings, as a command line would give them."""
+    words = ["--target", program.target.name]
+    if not settings.optimize:
+        words.append("-O0")
+    if settings.passes is not None:
+        names = [each if isinstance(each, str) else each.__name__ for each in settings.passes]
+        words += ["--passes", ",".join(names)]
+
+    words += [f"--with {name}" for name in sorted(settings.with_passes)]
+    words += [f"--skip {name}" for name in sorted(settings.skip)]
+    words += sorted(f"--replace {each.__name__}" for each in settings.replace)
+
+    if settings.stop_after:
+        words.append(f"--stop-after {settings.stop_after}")
+    if settings.max_vgprs:
+        words.append(f"--max-vgprs {settings.max_vgprs}")
+    if settings.max_sgprs:
+        words.append(f"--max-sgprs {settings.max_sgprs}")
+    return clip(" ".join(words))
+
+
+def instruction_count(program: Program) -> int:
+    if program.machine:
+        return sum(len(kernel.instructions()) for kernel in program.machine.values())
+    return sum(len(function.instructions()) for function in program.functions.values())

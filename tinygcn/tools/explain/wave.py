@@ -1,0 +1,303 @@
+"""Records the first waves of a launch, step by step, with all that the page needs to replay them.
+
+The simulator runs each wave to its next barrier in turn. So a wave's picture of memory is its own
+stores, and at each turn the words that other waves have changed since its last.
+"""
+
+from array import array
+from dataclasses import dataclass, field
+
+from tinygcn.gcn.abi import kernarg_layout
+from tinygcn.gcn.machine import EXEC, MachineKernel, Register, parts_of
+from tinygcn.gcn.target import waves_in
+from tinygcn.ir.program import Launch
+from tinygcn.sim.dispatch import ARGUMENTS, PACKET, preloaded
+from tinygcn.sim.indexing import move_to_indexed
+from tinygcn.sim.memory import JUNK
+from tinygcn.sim.state import Step, Wave
+from tinygcn.sim.trace import Content, Issue, Tracer, Transfer, contents, mask_text, word_text
+from tinygcn.sim.value_types import Types, WordType
+from tinygcn.tools.explain.accesses import WorstAccesses
+from tinygcn.tools.explain.room import Facts, Room, clip, encode
+from tinygcn.tools.explain.source import names_written
+
+MAX_WAVES = 16  # of a launch
+MAX_STEPS = 4000  # of a wave
+MAX_WORDS = 1024  # that are shown of a buffer, and of LDS
+FAIR_SHARE = 200_000  # bytes for a wave; rather than give each less, we record fewer groups
+PRELOAD_NAMES = {
+    "user_sgpr_private_segment_buffer": "scratch descriptor",
+    "system_sgpr_workgroup_id_x": "group_id",
+    "system_sgpr_private_segment_wavefront_offset": "scratch offset",
+}
+
+Snapshot = dict[str, "array[int]"]  # the first words of each memory
+
+
+@dataclass
+class Record:
+    """One wave. Its steps name registers' contents and transfers by their place in `table`."""
+
+    room: Room
+    steps: list[Facts] = field(default_factory=list)
+    table: list[Facts] = field(default_factory=list)
+    start: list[int] = field(default_factory=list)  # the registers that it starts with
+    rejoins: list[Facts] = field(default_factory=list)  # when lanes come on, and in which block
+    lanes: int = 0
+    length: int = 0  # steps, recorded or not
+
+    is_recording: bool = True
+    numbers: dict[str, int] = field(default_factory=dict)  # of what is in the table
+    held: dict[Register, Register] = field(default_factory=dict)  # what each word is shown in
+    names: dict[Register, str] = field(default_factory=dict)  # of the variable in each word
+    seen: Snapshot = field(default_factory=dict)  # memory, when its last turn ended
+    news: list[Transfer] = field(default_factory=list)  # what others have stored since
+    exec: int = 0
+    awaited: int = 0  # the lanes that were off at the last recorded step, and still are
+
+    def number(self, facts: Facts) -> int:
+        key = encode(facts)
+        if key not in self.numbers:
+            self.numbers[key] = len(self.table)
+            self.table.append(facts)
+        return self.numbers[key]
+
+    def content(self, content: Content) -> int:
+        register = content.register
+        facts: Facts = {"register": str(register), "word": register.first, "size": register.size}
+        texts = "|".join(content.texts).replace(hex(JUNK), "junk")
+        facts |= {"file": register.file, "texts": texts}
+        if name := self.names.get(register.part(0)):
+            facts["name"] = name
+        return self.number(facts)
+
+    def transfers(self, transfers: list[Transfer], with_texts: bool) -> list[int]:
+        by_memory: dict[str, list[Transfer]] = {}
+        for transfer in transfers:
+            by_memory.setdefault(transfer.memory, []).append(transfer)
+
+        numbers = []
+        for memory, words in by_memory.items():
+            facts: Facts = {"memory": memory, "indexes": [word.index for word in words]}
+            if words[0].lane is not None:
+                facts["lanes"] = [word.lane for word in words]
+            if with_texts:
+                facts["texts"] = "|".join(word.text for word in words)
+            numbers.append(self.number(facts))
+        return numbers
+
+    def facts(self) -> Facts:
+        keys = ("lanes", "length", "start", "steps", "table", "rejoins")
+        return {key: getattr(self, key) for key in keys}
+
+
+class Recording:
+    """Give `before` and `after` to the simulator."""
+
+    def __init__(
+        self, kernel: MachineKernel, launch: Launch, code_shown: int, steps: int, room: Room
+    ) -> None:
+        """It takes `steps` in all, and a wave only while it is in the first `code_shown` places."""
+        self.launch = launch
+        self.code_shown = code_shown
+        self.memory_room = room.share(4)
+        self.labels = [block.label for block in kernel.blocks for _ in block.instructions]
+
+        self.group_waves = waves_in(kernel.group_size)
+        groups = min(MAX_WAVES, room.left // FAIR_SHARE) // self.group_waves
+        count = self.group_waves * min(max(groups, 1), launch.groups)
+        self.most = max(min(MAX_STEPS, steps // count), 1)
+        self.room = room
+        self.records = [Record(Room(0)) for _ in range(count)]
+
+        self.tracer = Tracer(launch, kernel.group_size, range(count), self.keep, self.most)
+        self.accesses = WorstAccesses()
+        self.memories: list[Facts] = []
+        self.memory_count = 0
+        self.running: Wave | None = None
+        self.is_traced = False
+        self.place = 0  # in the code, of the instruction that is running
+        self.is_indexed = False  # does it write a register that it does not name?
+
+    def before(self, wave: Wave, step: Step) -> None:
+        if wave.number >= len(self.records):
+            return
+        if wave is not self.running:
+            self.switch_to(wave)
+
+        self.place = wave.pc - 1
+        if self.is_traced:
+            self.is_indexed = step.run is move_to_indexed
+            self.tracer.before(wave, step)
+            if not self.records[wave.number].length:
+                self.note_start(self.tracer.types[wave.number])
+
+    def after(self, wave: Wave, step: Step) -> None:
+        if wave.number >= len(self.records):
+            return
+        record = self.records[wave.number]
+        if self.is_traced:
+            self.tracer.after(wave, step)
+
+        came_on = wave.exec & ~record.exec
+        if came_on & record.awaited:
+            is_pseudo = step.opcode.form == "pseudo"  # it switches lanes on for the next block
+            self.note_rejoin(record, came_on, wave.pc if is_pseudo else self.place)
+        if len(record.steps) > record.length:
+            record.awaited = ~wave.exec
+        else:
+            record.awaited &= ~came_on
+        record.exec = wave.exec
+        record.length += 1
+
+    def note_rejoin(self, record: Record, lanes: int, place: int) -> None:
+        facts: Facts = {"step": record.length, "lanes": mask_text(lanes, record.lanes)}
+        facts["block"] = clip(self.labels[place], 100)
+        record.rejoins.append(facts)
+        record.room.spend(len(encode(facts)))  # without it, the recorded steps would mislead
+
+    def switch_to(self, wave: Wave) -> None:
+        if not self.running:
+            self.note_memories(wave)
+        else:
+            self.records[self.running.number].seen = snapshot(self.running)
+        self.running = wave
+
+        first = wave.number - wave.number % self.group_waves
+        group = self.records[first : first + self.group_waves]
+        self.is_traced = any(each.is_recording for each in group)
+
+        record = self.records[wave.number]
+        if record.is_recording:
+            lds_types = self.tracer.lds_types[wave.number // self.group_waves]
+            record.news = changed_words(wave, record.seen, lds_types)
+
+    def note_memories(self, wave: Wave) -> None:
+        """Before the launch's first instruction. What room is left then goes to the waves."""
+        words = snapshot(wave)
+        self.memory_count = len(words)
+        for region in [*wave.lds.regions, *wave.memory.regions]:
+            if not words.get(region.name):
+                continue
+            facts: Facts = {"name": region.name, "size": (region.end - region.start) // 4}
+            is_lds = region in wave.lds.regions
+            texts = ["" if is_lds else word_text(bits, region.type) for bits in words[region.name]]
+            facts["texts"] = "|".join(texts)
+            if self.memory_room.take(facts):
+                self.memories.append(facts)
+
+        for record in self.records:
+            record.seen = words
+            record.room = self.room.share(len(self.records))
+
+    def note_start(self, types: Types) -> None:
+        wave = types.wave
+        record = self.records[wave.number]
+        record.lanes = wave.size
+        record.exec = wave.exec
+
+        names = {Register("v", 0): "local_id"}
+        for key, numbers in preloaded(wave.kernel.descriptor).items():
+            register = Register("s", numbers.start, len(numbers))
+            names[register] = PRELOAD_NAMES.get(key, "")
+        for register, name in names.items():
+            record.names.update(dict.fromkeys(register.parts(), name))
+
+        shown = contents(types, list(names))
+        record.start = hold(record, types, shown)
+        record.room.take([record.table, record.start])
+
+    def keep(self, issue: Issue) -> None:
+        record = self.records[issue.wave]
+        known = len(record.table)
+        step = self.step_facts(record, issue)
+
+        if self.place < self.code_shown and record.room.take([step, record.table[known:]]):
+            self.accesses.see(issue, self.place, len(record.steps))
+            record.steps.append(step)
+            record.is_recording = len(record.steps) < self.most
+        else:
+            del record.table[known:]
+            record.is_recording = False
+            self.tracer.chosen.remove(issue.wave)
+
+    def step_facts(self, record: Record, issue: Issue) -> Facts:
+        types = self.tracer.types[issue.wave]
+        lists = {"inputs": [record.content(each) for each in issue.inputs]}
+
+        self.name_results(record, issue)
+        written = [each for each in issue.written if each.register.part(0) not in EXEC.parts()]
+        lists["written"] = [record.content(each) for each in written]
+        if self.is_indexed:
+            written = contents(types, whole_file(record, types.wave))
+        lists["held"] = hold(record, types, written)
+
+        lists["loaded"] = record.transfers(issue.loaded, with_texts=False)
+        lists["stored"] = record.transfers(issue.stored, with_texts=True)
+        lists["news"] = record.transfers(record.news, with_texts=True)
+        record.news = []
+
+        step: Facts = {key: numbers for key, numbers in lists.items() if numbers}
+        if lists["held"] == lists["written"]:
+            step.pop("held", None)
+        if issue.exec != record.exec:
+            step["exec"] = mask_text(issue.exec, issue.lanes)
+        if issue.scc is not None:
+            step["scc"] = int(issue.scc)
+        return step | {"place": self.place}
+
+    def name_results(self, record: Record, issue: Issue) -> None:
+        names = names_written(issue.instruction)
+        record.names.update(names)
+        for part, word in zip(names, issue.loaded):
+            if word.memory == ARGUMENTS:
+                record.names[part] = argument_at(self.launch, 4 * word.index)
+
+
+def hold(record: Record, types: Types, written: list[Content]) -> list[int]:
+    """Note what registers now hold. If half of a pair is overwritten, the other stands alone."""
+    parts = parts_of([each.register for each in written])
+    replaced = [record.held[part] for part in parts if part in record.held]
+    left_alone = [part for part in parts_of(replaced) if part not in parts]
+
+    shown = written + contents(types, left_alone)
+    for each in shown:
+        record.held.update(dict.fromkeys(each.register.parts(), each.register))
+    return [record.content(each) for each in shown]
+
+
+def whole_file(record: Record, wave: Wave) -> list[Register]:
+    """Every register that an indexed move could have written."""
+    vgprs = [Register("v", number) for number in sorted(wave.vectors["u"])]
+    return vgprs + [part for part in record.held if part.file == "s"]
+
+
+def argument_at(launch: Launch, offset: int) -> str:
+    places, _ = kernarg_layout([argument.type for argument in launch.arguments])
+    for argument, place in zip(launch.arguments, places):
+        if offset in place:
+            return argument.name
+    return ""
+
+
+def snapshot(wave: Wave) -> Snapshot:
+    words = {}
+    for memory in (wave.memory, wave.lds):
+        for region in memory.regions:
+            count = min((region.end - region.start) // 4, MAX_WORDS)
+            if count and region.name not in (ARGUMENTS, PACKET):
+                words[region.name] = memory.words[region.first_place : region.first_place + count]
+    return words
+
+
+def changed_words(wave: Wave, seen: Snapshot, lds_types: dict[int, WordType]) -> list[Transfer]:
+    buffer_types = {region.name: region.type for region in wave.memory.regions}
+    changed = []
+    for name, words in snapshot(wave).items():
+        if words == seen[name]:
+            continue
+        for index, (old, new) in enumerate(zip(seen[name], words)):
+            if old != new:
+                type = buffer_types.get(name) or lds_types.get(4 * index, "")
+                changed.append(Transfer(None, name, index, word_text(new, type)))
+    return changed

@@ -1,0 +1,70 @@
+// A wave's state at a step, found by replaying its record. A mask is text: `#` is on, lane 0 first.
+
+const textsOf = (entry) => entry.texts.split("|");
+const entriesOf = (wave, numbers = []) => numbers.map((number) => wave.table[number]);
+
+// exec after each step. The record has it only where it changes.
+function execsOf(wave) {
+  let exec = "#".repeat(wave.lanes);
+  wave.execs ??= wave.steps.map((step) => (exec = step.exec ?? exec));
+  return wave.execs;
+}
+
+// What the registers hold after a step, in order. A pair stands for both of its words.
+function registersAt(wave, at) {
+  const words = { s: [], v: [] };
+  const hold = (content) => {
+    for (const k of range(content.size)) words[content.file][content.word + k] = content;
+  };
+
+  entriesOf(wave, wave.start).forEach(hold);
+  for (const step of wave.steps.slice(0, at + 1)) {
+    entriesOf(wave, step.held ?? step.written).forEach(hold);
+  }
+  const inOrder = (file) => [...new Set(Object.values(words[file]))];
+  return { s: inOrder("s"), v: inOrder("v") };
+}
+
+// The texts of each memory's words after a step. Of scratch, the one lane's.
+function memoryAt(run, wave, at, lane) {
+  const memories = new Map(run.memories.map((each) => [each.name, textsOf(each)]));
+  const scratch = [];
+  const store = (transfer) => {
+    const words = memories.get(transfer.memory) ?? [];
+    textsOf(transfer).forEach((text, k) => {
+      const index = transfer.indexes[k];
+      if (transfer.memory === "scratch" && transfer.lanes[k] === lane) scratch[index] = text;
+      if (index < words.length) words[index] = text;
+    });
+  };
+
+  for (const step of wave.steps.slice(0, at + 1)) {
+    entriesOf(wave, step.news).forEach(store);
+    entriesOf(wave, step.stored).forEach(store);
+  }
+  return { memories, scratch: Array.from(scratch, (text) => text ?? "") };
+}
+
+// The lanes that are off after a step, by the block in which each next comes on; "" if in none.
+function parkedAt(wave, at) {
+  const exec = execsOf(wave)[at];
+  const ahead = wave.rejoins.filter((rejoin) => rejoin.step > at);
+  const parked = new Map();
+  for (const lane of range(wave.lanes)) {
+    if (exec[lane] === "#") continue;
+    const block = ahead.find((rejoin) => rejoin.lanes[lane] === "#")?.block ?? "";
+    if (!parked.has(block)) parked.set(block, []);
+    parked.get(block).push(lane);
+  }
+  return parked;
+}
+
+// As in "0–3, 7".
+function lanesText(lanes) {
+  const runs = [];
+  for (const lane of lanes) {
+    if (runs.at(-1)?.last === lane - 1) runs.at(-1).last = lane;
+    else runs.push({ first: lane, last: lane });
+  }
+  return runs.map(({ first, last }) => (first === last ? first : `${first}–${last}`)).join(", ");
+}
