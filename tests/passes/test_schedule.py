@@ -56,3 +56,33 @@ def test_loads_start_early_only_while_that_costs_no_wave():
         [with_it] = tinygcn.run(text, target=target)
         [without] = tinygcn.run(text, target=target, skip=["schedule"])
         assert with_it.cycles_alone < 0.2 * without.cycles_alone
+
+
+def test_a_next_value_waits_for_the_last_read_of_the_present_one():
+    text = """
+    kernel k(out: i32*, n: i32) {
+    entry:
+      i = local_id
+      a = add i, 1
+      sum = add i, 2
+      br loop
+    loop:
+      x = load out[i]
+      old = a
+      a = xor a, x
+      sum = sub sum, x
+      sum = min sum, old
+      store out[i], sum
+      barrier
+      more = lt sum, n
+      br more, loop, done
+    done:
+      store out[i], a
+      ret
+    }
+    """
+
+    def copies(**settings):
+        return tinygcn.compile(text, target="gfx906", **settings).count("v_mov_b32")
+
+    assert copies() < copies(skip=["schedule"])

@@ -29,7 +29,7 @@ class Range:
 
 @dataclass
 class Distance:
-    """How far the counter is from the stop, and how far a step takes it. Both are unsigned."""
+    """How far the counter may still go, and how far a step takes it. Both are unsigned."""
 
     left: Value
     stride: Value
@@ -112,7 +112,7 @@ def repeat_by_counter(writer: Writer, count: Range, top: Block) -> None:
     writer.jump(top)
 
 
-# Any other: before each step, ask whether the distance that is left has room for it.
+# Any other: take each step off the distance that is left, and stop when that wraps round.
 
 
 def enter_by_distance(writer: Writer, count: Range) -> Distance:
@@ -133,13 +133,15 @@ def enter_by_distance(writer: Writer, count: Range) -> Distance:
         stride = arithmetic.absolute(writer, step)
 
     writer.emit("sub", high, low, result=left)
+    writer.emit("sub", left, constant(1), result=left)  # the stop itself is not taken
     more = writer.compute(BOOL, "more", "lt", low, high)
     writer.branch(more, count.body, count.exhausted)
     return Distance(left, stride)
 
 
 def repeat_by_distance(writer: Writer, count: Range, distance: Distance) -> None:
-    more = writer.compute(BOOL, "more", "ugt", distance.left, distance.stride)
-    writer.emit("sub", distance.left, distance.stride, result=distance.left)
     writer.emit("add", count.counter, count.step, result=count.counter)
+    writer.emit("sub", distance.left, distance.stride, result=distance.left)
+    wrapped = writer.compute(INT, "wrapped", "sub", constant(0), distance.stride)  # and above
+    more = writer.compute(BOOL, "more", "ult", distance.left, wrapped)
     writer.branch(more, count.body, count.exhausted)

@@ -22,8 +22,12 @@ message or write of exec.
 3. Keep a clock. Of the bundles that may go next, and for which there are registers, take one that
    would stall least; of those the most urgent; and of those the one that came first.
 
+One more rule breaks ties. A loop variable's next value waits for the last read of its present one.
+Then the two can share a register, and the loop needs no copy.
+
 Expects: machine IR with real branches and virtual registers. Leaves: the same, in a new order.
-In LLVM: the machine scheduler, with GCNMaxOccupancySchedStrategy. It works from both ends.
+In LLVM: the machine scheduler, with GCNMaxOccupancySchedStrategy. It works from both ends. The rule
+for loop variables is its CopyConstrain.
 """
 
 from collections import Counter, defaultdict
@@ -33,6 +37,7 @@ from itertools import combinations
 from tinygcn.gcn.flow import live_out
 from tinygcn.gcn.machine import M0, MachineInstruction, MachineKernel, Register, reads_m0
 from tinygcn.gcn.opcodes import LATENCY, OPCODES, UNITS
+from tinygcn.gcn.registers import copy_sides
 from tinygcn.passes.optional.bundles import Bundle, conflict, instructions_of, is_access
 from tinygcn.passes.optional.schedule_regions import (
     Budget,
@@ -45,6 +50,8 @@ from tinygcn.passes.optional.schedule_regions import (
 
 STEP_BACK = 3  # registers, by which to lower our sights if a schedule has needed too many
 TRIES = 4
+
+Replaces = dict[Register, Register]  # for a loop variable's next value, its present one
 
 
 @dataclass
@@ -64,13 +71,28 @@ class Dependences:
 
 def schedule(kernel: MachineKernel) -> None:
     sgprs, vgprs = live_out(kernel, "s"), live_out(kernel, "v")
+    replaces = find_next_values(kernel)
     for block in kernel.blocks:
         if not any(latency(instruction) for instruction in block.instructions):
             continue  # there is no wait to fill
         order = []
         for region in find_regions(block, sgprs[block] | vgprs[block]):
-            order += best_order(region, kernel)
+            order += best_order(region, replaces, kernel)
         block.instructions = instructions_of(order)
+
+
+def find_next_values(kernel: MachineKernel) -> Replaces:
+    """A loop's phi is `present = carrier` at its top, and then `carrier = next` at its end."""
+    copy_of: dict[Register, Register] = {}
+    replaces = {}
+    for instruction in kernel.instructions():
+        sides = copy_sides(instruction, "v") or copy_sides(instruction, "s")
+        if sides:
+            result, source = sides
+            if result in copy_of:  # it has been read already, so it is a carrier
+                replaces[source] = copy_of[result]
+            copy_of[source] = result
+    return replaces
 
 
 def latency(instruction: MachineInstruction) -> int:
@@ -79,21 +101,23 @@ def latency(instruction: MachineInstruction) -> int:
     return LATENCY[unit] if unit and instruction.writes else 0
 
 
-def best_order(region: Region, kernel: MachineKernel) -> list[Bundle]:
+def best_order(region: Region, replaces: Replaces, kernel: MachineKernel) -> list[Bundle]:
     """The loads that we start may leave too few registers for their users. Then start fewer."""
     if not any(latency(bundle.last) for bundle in region.bundles):
         return region.bundles
     budget = find_budget(region, kernel)
     for margin in range(0, TRIES * STEP_BACK, STEP_BACK):
         limit = {file: budget[file] - margin for file in budget}
-        order = list_schedule(region, limit, kernel)
+        order = list_schedule(region, limit, replaces, kernel)
         peak = peak_pressure(order, region)
         if all(peak[file] <= budget[file] for file in budget):
             return order
     return region.bundles
 
 
-def list_schedule(region: Region, limit: Budget, kernel: MachineKernel) -> list[Bundle]:
+def list_schedule(
+    region: Region, limit: Budget, replaces: Replaces, kernel: MachineKernel
+) -> list[Bundle]:
     dependences = find_dependences(region.bundles, kernel)
     urgency = find_urgency(region.bundles, dependences)
     position = {bundle: number for number, bundle in enumerate(region.bundles)}
@@ -102,9 +126,11 @@ def list_schedule(region: Region, limit: Budget, kernel: MachineKernel) -> list[
     clock = 0
     operands_at = Counter[Bundle]()  # when each bundle's operands will have arrived
 
-    def priority(bundle: Bundle) -> tuple[int, int, int]:
+    def priority(bundle: Bundle) -> tuple[int, int, bool, int]:
         stall = max(0, operands_at[bundle] - clock)
-        return stall, -urgency[bundle], position[bundle]
+        replaced = [replaces[register] for register in bundle.writes if register in replaces]
+        is_early = any(pressure.outlives(register, bundle) for register in replaced)
+        return stall, -urgency[bundle], is_early, position[bundle]
 
     order = []
     ready = [bundle for bundle in region.bundles if not dependences.unmet[bundle]]

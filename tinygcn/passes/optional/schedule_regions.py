@@ -85,6 +85,9 @@ class Pressure:
     def dying(self, bundle: Bundle) -> set[Register]:
         return {each for each in bundle.reads if self.reads_left[each] == 1 and each in self.live}
 
+    def outlives(self, register: Register, bundle: Bundle) -> bool:
+        return register in self.live and register not in self.dying(bundle)
+
     def born(self, bundle: Bundle) -> set[Register]:
         return set(bundle.writes) - self.live - UNCOUNTED
 
