@@ -20,6 +20,7 @@ In `kernel k(out: i32*, n: i32)`:
                                                  done:
                                                    ret
 
+Other lanes cannot tell: it would be a race for them to touch the word before a barrier.
 Only an access that is sure to be made may move. Another could be out of bounds, or race.
 
 Expects: SSA form, with pointers lowered. It takes innermost loops with a preheader.
