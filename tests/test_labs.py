@@ -115,6 +115,12 @@ BORROWERS = {
         from tinygcn.passes.regalloc_coalesce import coalesce
         from tests.solutions.regalloc import regalloc
         """,
+    "an unused import from the pipeline": """
+        from tests.solutions import regalloc as mine
+        from tinygcn.pipeline import regalloc as stock
+        def regalloc(kernel):
+            mine.regalloc(kernel)
+        """,
     "importlib": """
         import importlib
         regalloc = importlib.import_module("tinygcn.passes." + "regalloc").regalloc

@@ -100,7 +100,7 @@ def note_failure(result: Grade, trial: Trial, outcome: Outcome) -> None:
     result.passed = False
     result.reason = outcome.reason
     result.kernel = result.about = result.command = None
-    if outcome.verdict == "borrowed":  # no kernel is to blame
+    if outcome.verdict in ("unloadable", "borrowed"):  # no kernel is to blame
         return
 
     replacement = f"{result.lab}={result.file}"

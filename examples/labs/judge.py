@@ -26,7 +26,8 @@ SECONDS_IN_ALL = 50.0
 
 @dataclass
 class Outcome:
-    # "right"; "over" a goal; "wrong"; "unfinished", if it hung or exited; "borrowed" stock code
+    # "right"; "over" a goal; "wrong"; "unfinished", if it hung or exited. Or, whatever the kernel:
+    # "unloadable", or "borrowed" if it uses stock code.
     verdict: str
     reason: str = ""
     figures: dict[str, float] = field(default_factory=dict)  # those that have a goal
@@ -108,8 +109,8 @@ def in_child(lab: str, path: str, trials: list[Trial], sender: Connection) -> No
     for trial in trials:
         try:
             outcome = judge(trial, load_watched(lab, path, watch))
-        except FileError as error:  # it does not load
-            outcome = Outcome("wrong", str(error))
+        except FileError as error:
+            outcome = Outcome("unloadable", str(error))
         except SystemExit:
             outcome = Outcome("unfinished", f"{trial.path}: the submission calls exit")
         except BaseException as error:

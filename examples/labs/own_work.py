@@ -89,7 +89,7 @@ class Watch:
         elif event == "open" and isinstance(arguments[0], str | Path):
             module = self.stock_files.get(str(Path(arguments[0]).absolute()))
             if module:
-                self.note(f"reads the source of the stock {module}")
+                self.note(f"loads the stock {module}")
 
     def look_at(self, names: dict[str, object]) -> None:
         """Some modules, such as the pipeline, hold stock functions that can be imported quietly."""

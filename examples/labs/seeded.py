@@ -253,7 +253,7 @@ RECIPES = {
     ),
     "schedule": Recipe(
         use_memory,
-        [[LOOPS_AS_WRITTEN, "# Goal: cycles_alone 150%"]],
+        [[LOOPS_AS_WRITTEN, "# Goal: cycles_alone 175%"]],
         variables=2,
         statements=9,
         blocks=2,
