@@ -91,6 +91,7 @@ def test_terms_and_opcodes_explain_themselves(browser, page):
 
     browser.press("8")
     assert "s_endpgm: Ends the wave." in browser.texts("#opcodes-pane p")
+    assert not re.search(r"`|\*\w+\*", browser.text("main"))
 
 
 def test_walking_through_the_passes(browser, page):
@@ -252,6 +253,11 @@ def test_parked_lanes_wait_for_their_blocks(browser, page):
     assert browser.texts(".writes .grid .on") == list("01234")
     assert browser.texts(".writes .grid .lane:not(.on)") == ["10", "11", "12"]  # what they keep
 
+    step = browser.address().split("/")[3]
+    for lane, held in [(0, "v2 (x) = 10 in lane 0, which is off"), (7, "v2 (x.1) = 4 in lane 7")]:
+        browser.show(f"#wave/1/0/{step}/{lane}/registers")
+        assert browser.text('[data-register="v2"] > code') == held
+
 
 def test_following_a_lane_from_wave_to_wave(browser, page):
     browser.open(page(TWO_KERNELS), "#wave/1/0/3")
@@ -337,6 +343,8 @@ def test_time_shows_banks_lines_and_launches(browser, page):
     browser.open(page("time/bank_conflicts"), "#time/1/accesses")
     assert browser.text("h3") == "Bank conflict: 32-way"
     assert browser.texts(".bank:first-child .on") == [str(lane) for lane in range(32)]
+    browser.show("#time/2/accesses")
+    assert browser.text("h3") == "No bank conflict"
 
     browser.open(page("time/coalescing"), "#time/1/accesses")
     assert len(browser.texts(".line")) == 4

@@ -6,6 +6,7 @@ const GRAPH_KINDS = {
   lane: { title: "the lane's graph", orange: "divergent branch" },
   wave: { title: "the wave's graph", orange: "branch on exec" },
 };
+const LARGEST_SCALE = 1.5;
 const SMALLEST_SCALE = 0.8; // below this a label is hard to read, so the pane scrolls instead
 
 // `flagsOf` and `addressOf` take a block's name.
@@ -13,7 +14,10 @@ function drawing(markup, flagsOf, addressOf) {
   const holder = box("drawing");
   holder.innerHTML = markup; // drawing.py has escaped the names
   const picture = holder.firstChild;
-  picture.style.minWidth = `${SMALLEST_SCALE * picture.getAttribute("width")}px`;
+  const width = picture.getAttribute("width");
+  const scaleToFill = (0.6 * innerHeight) / picture.getAttribute("height");
+  picture.style.width = `${Math.min(Math.max(scaleToFill, 1), LARGEST_SCALE) * width}px`;
+  picture.style.minWidth = `${SMALLEST_SCALE * width}px`;
 
   for (const block of picture.querySelectorAll(".block")) {
     const name = block.textContent;
@@ -78,6 +82,8 @@ function graphView(label, unit, block) {
     menu("pass", names, view.at, (k) => view.stops[k]),
     steppers(view.stops, view.at),
     lessonOf(stage, false));
-  const hint = note(`${EFFECTS[stage.effect]} Click a block to see its code.`);
+  const isWaves = stageWith("graphs", view.at).graphs.some((graph) => graph.kind === "wave");
+  const dollars = isWaves ? "A name with `$` is the rest of a block, after a branch." : "";
+  const hint = note(`${EFFECTS[stage.effect]} Click a block to see its code. ${dollars}`);
   return { panes: [missing, controls, hint, box("panes", sides)], ...view };
 }

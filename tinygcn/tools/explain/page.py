@@ -47,7 +47,7 @@ def render(facts: Facts) -> Page:
     deflated = zlib.compress(encode(facts["runs"]).encode())
     runs = base64.b64encode(deflated).decode()
 
-    css = template("page.css") + template("graph.css")
+    css = template("graph.css") + template("page.css")
     scripts = [template(f"{name}.js") for name in SCRIPTS.split()]
     frame = Template(template("page.html"))
     return Page(frame.substitute(facts=encode(plain), runs=runs, css=css, js="\n".join(scripts)))

@@ -90,8 +90,8 @@ function selection() {
   const rows = facts.selection.map((each) => {
     if (each.heading) return box("pair label", each.heading);
     const why = each.note && html("i", { class: "note" }, each.note);
-    const flags = { divergent: each.divergent };
-    const operations = each.operations.map((text) => row("", flags, listed(text)));
+    const operations = each.operations.map(({ text, divergent }) =>
+      row("", { divergent }, listed(text)));
     const left = operations.length ? operations : row("", {}, why);
     const right = each.code.length ? plainRows(each.code) : row("", {}, why);
     return box("pair selected", box("", left), box("", right));

@@ -87,9 +87,10 @@ def split_after_copies(code: Code, state: Selection) -> tuple[Code, Code]:
 
 
 def row(kernel: MachineKernel, operations: list[Instruction], code: Code, note: str = "") -> Facts:
-    return {
-        "operations": [str(replace(each, marks={})) for each in operations],
-        "divergent": any("divergent" in each.marks for each in operations),
-        "code": [each.text(kernel.target) for each in code],
-        "note": note,
-    }
+    texts = [each.text(kernel.target) for each in code]
+    return {"operations": list(map(operation_facts, operations)), "code": texts, "note": note}
+
+
+def operation_facts(operation: Instruction) -> Facts:
+    without_marks = replace(operation, marks={})
+    return {"text": str(without_marks), "divergent": "divergent" in operation.marks}

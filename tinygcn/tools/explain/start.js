@@ -10,9 +10,10 @@ const PATH = {
   divergence: "Which values differ between lanes, and why",
   source: "The instructions that each line became",
   registers: "Where each value lives, and what did not fit",
-  wave: "One wave, step by step: which lanes are on, and what they hold",
-  time: "Where the cycles go, and how other waves hide the waits",
+  wave: "A wave, step by step: its lanes, registers and memory",
+  time: "Where the cycles go, and how waves hide the waits",
 };
+const ONLY_FOR_OUR_CODE = ["passes", "divergence", "source"];
 
 function card(href, number, text) {
   return box("card", html("a", { href }, number), html("small", {}, prose(text)));
@@ -68,8 +69,10 @@ function allCuts() {
 }
 
 function startView() {
-  const steps = Object.entries(PATH).map(([view, text]) =>
-    html("li", {}, link(address(view), view), " ", text));
+  const steps = Object.entries(PATH).map(([view, text]) => {
+    const applies = !facts.other || !ONLY_FOR_OUR_CODE.includes(view);
+    return html("li", {}, link(address(view), view), " ", applies ? text : "(not with --asm)");
+  });
   const isOneOfMany = facts.totals.kernels > 1 || facts.totals.launches > 1;
   const options = facts.other ? `--asm ${facts.other}` : facts.options;
 

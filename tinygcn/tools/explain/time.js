@@ -85,6 +85,7 @@ function occupancySheet(run) {
 // ---- The banks or the lines that one access touches.
 
 const lanesLabel = (lanes) => (lanes.length > 1 ? `×${lanes.length}` : `${lanes[0]}`);
+const wordsWanted = (access) => access.lines.flatMap((line) => Object.keys(line.lanes)).length;
 
 function wantedCell(lanes, what) {
   if (!lanes) return html("span", { class: "slot" });
@@ -98,8 +99,7 @@ function linesPicture(access) {
     const cells = range(WORDS_IN_A_LINE).map((k) => wantedCell(lanes[k], element(k)));
     return box("line", code(element(0)), cells);
   });
-  const wanted = access.lines.flatMap((line) => Object.keys(line.lanes)).length;
-  const share = percent(wanted / (WORDS_IN_A_LINE * access.cost));
+  const share = percent(wordsWanted(access) / (WORDS_IN_A_LINE * access.cost));
   return [
     subheading(`It touches ${counted(access.cost, "line")}, and wants ${share} of what is moved`),
     paragraph("Each row is a 64-byte line. A cell names the lane that wants that word, or says " +
@@ -183,9 +183,11 @@ const TIME_SHEETS = {
   launches: launchesSheet,
 };
 
-function costliestAccess(run) {
-  const costs = run.accesses.map((each) => each.cost);
-  return costs.indexOf(most(costs));
+// The access that is furthest from the best that its words would allow.
+function mostWasteful(run) {
+  const fewestLines = (access) => Math.ceil(wordsWanted(access) / WORDS_IN_A_LINE);
+  const wastes = run.accesses.map((each) => each.cost / (each.lines ? fewestLines(each) : 1));
+  return wastes.indexOf(most(wastes));
 }
 
 function timeView(launchNumber, wanted, number) {
@@ -193,7 +195,7 @@ function timeView(launchNumber, wanted, number) {
   const launch = clamp(launchNumber - 1, facts.runs.length);
   const run = facts.runs[launch];
   const sheet = lookUp(TIME_SHEETS, wanted) ? wanted : "timeline";
-  const access = clamp(number ? number - 1 : costliestAccess(run), run.accesses.length);
+  const access = clamp(number ? number - 1 : mostWasteful(run), run.accesses.length);
 
   const needsClock = sheet === "timeline" || sheet === "occupancy";
   const body = needsClock && !run.time
@@ -207,6 +209,7 @@ function timeView(launchNumber, wanted, number) {
 
   const tabs = Object.keys(TIME_SHEETS).map((name) =>
     tab(addressOf(name), name === sheet, name, `${name}-sheet`));
-  const controls = box("bar", launchMenu(launch, (k) => address("time", k + 1, sheet)), tabs);
+  const inLaunch = (k) => address("time", k + 1, sheet) + (number ? `/${number}` : "");
+  const controls = box("bar", launchMenu(launch, inLaunch), tabs);
   return { panes: [controls, pane(sheet, body)], stops, at, shares: { launch: launch + 1 } };
 }

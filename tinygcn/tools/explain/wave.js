@@ -37,8 +37,9 @@ function columnsFor(texts) {
 // A long float is rounded to fit a cell. The cell's title has all of its digits.
 function rounded(text) {
   return text.replace(/-?\d+\.\d+(e[+-]\d+)?$/, (digits) => {
+    if (digits.length < 8) return digits;
     const number = Number(digits);
-    const forms = [digits, number.toPrecision(5), number.toPrecision(4), number.toExponential(2)];
+    const forms = [number.toPrecision(5), number.toPrecision(4), number.toExponential(2)];
     return forms.find((form) => form.length <= 8) ?? number.toExponential(1);
   });
 }
@@ -78,6 +79,7 @@ function contentOf(here, content, exec) {
     value += " in every lane";
   } else if (content.file === "v") {
     value = here.lane === null ? "" : ` = ${texts[here.lane]} in lane ${here.lane}`;
+    if (exec[here.lane] === ".") value += ", which is off";
     lanes = laneGrid(here, texts, exec);
   } else if (/^[#.]+$/.test(texts[0])) {
     value = "";
@@ -163,11 +165,12 @@ function stepSheet(here) {
 }
 
 function registersSheet(here) {
-  const registers = registersAt(here.wave, here.at);
+  const registers = registersAt(here.wave, here.at, here.lane);
   const exec = execsOf(here.wave)[here.at];
   const contents = (file) => registers[file].map((each) => contentOf(here, each, exec));
+  const whose = here.lane === null ? "any lane" : `lane ${here.lane}`;
   return [
-    note("Each register has the name of what was last written to it, in any lane."),
+    note(`Each register is named after what was last written to it, in ${whose}.`),
     box("part", subheading(prose("VGPRs")), contents("v")),
     box("part", subheading(prose("SGPRs")), contents("s")),
   ];
@@ -264,7 +267,7 @@ function waveView(...parts) {
 
   const sheets = Object.keys(SHEETS).map((sheet) =>
     tab(waveAddress(here, { sheet }), sheet === here.sheet, sheet, `${sheet}-sheet`));
-  const state = box("stack state",
+  const state = box(classes({ stack: true, state: true, few: wave.lanes <= 8 }),
     instructionPanel(instructions[places[at]]),
     execPanel(here),
     box("bar sheets", sheets),

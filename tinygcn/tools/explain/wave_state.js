@@ -11,16 +11,20 @@ function execsOf(wave) {
 }
 
 // What the registers hold after a step, in order. A pair stands for both of its words.
-function registersAt(wave, at) {
+// If a lane is followed, a VGPR keeps its name through the writes that this lane sits out.
+function registersAt(wave, at, lane) {
   const words = { s: [], v: [] };
-  const hold = (content) => {
-    for (const k of range(content.size)) words[content.file][content.word + k] = content;
+  const hold = (content, sitsOut) => {
+    const { file, word, size } = content;
+    if (sitsOut && file === "v") content = { ...content, name: words.v[word]?.name };
+    for (const k of range(size)) words[file][word + k] = content;
   };
 
-  entriesOf(wave, wave.start).forEach(hold);
-  for (const step of wave.steps.slice(0, at + 1)) {
-    entriesOf(wave, step.held ?? step.written).forEach(hold);
-  }
+  for (const content of entriesOf(wave, wave.start)) hold(content, false);
+  wave.steps.slice(0, at + 1).forEach((step, k) => {
+    const sitsOut = execsOf(wave)[k][lane] === ".";
+    for (const content of entriesOf(wave, step.held ?? step.written)) hold(content, sitsOut);
+  });
   const inOrder = (file) => [...new Set(Object.values(words[file]))];
   return { s: inOrder("s"), v: inOrder("v") };
 }

@@ -46,8 +46,8 @@ function paragraphs(list) {
   });
 }
 
-function meaningOf(entry) {
-  return prose(entry.meaning, new Set(facts.glossary)); // as if seen: a tip holds no more tips
+function withoutTerms(text) {
+  return prose(text, new Set(facts.glossary)); // as if all had been seen
 }
 
 // ---- The tip.
@@ -60,7 +60,7 @@ function showTip(target) {
 
   const { term, opcode } = word.dataset;
   const title = opcode ?? entryFor(term).words.join(", ");
-  const meaning = opcode ? facts.opcodes[opcode] : meaningOf(entryFor(term));
+  const meaning = withoutTerms(opcode ? facts.opcodes[opcode] : entryFor(term).meaning);
   tip.replaceChildren(box("", bold(title), ": ", meaning));
   word.setAttribute("aria-describedby", "tip");
 
@@ -87,11 +87,11 @@ function wordsView() {
   for (const entry of facts.glossary) {
     if (entry.topic !== topic) terms.push(subheading(entry.topic));
     topic = entry.topic;
-    terms.push(html("p", {}, bold(entry.words.join(", ")), ": ", meaningOf(entry)));
+    terms.push(html("p", {}, bold(entry.words.join(", ")), ": ", withoutTerms(entry.meaning)));
   }
 
   const opcodes = Object.entries(facts.opcodes).map(([name, about]) =>
-    html("p", {}, bold(code(name)), ": ", about));
+    html("p", {}, bold(code(name)), ": ", withoutTerms(about)));
   const panes = box("panes",
     pane("terms", heading("Glossary"), terms),
     pane("opcodes", heading("The opcodes on this page"), opcodes));
