@@ -94,3 +94,10 @@ def test_a_pass_that_undoes_an_analysis_is_a_usage_error(call):
     passes.insert(passes.index("structurizer"), add_a_barrier)
     with pytest.raises(tinygcn.UsageError, match="structurizer needs divergence"):
         call(SAXPY, passes=passes)
+
+
+def test_a_misspelt_keyword_and_a_files_name_are_explained():
+    with pytest.raises(tinygcn.UsageError, match="did you mean 'optimize'"):
+        tinygcn.compile("kernel k() {\n  ret\n}", optimise=False)
+    with pytest.raises(tinygcn.UsageError, match="text must be a file's text"):
+        tinygcn.run("examples/kernels/saxpy.tir")

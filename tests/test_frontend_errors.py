@@ -140,8 +140,11 @@ def failure_in_body(body, **settings):
         ("n = 1 // n", "division by zero"),
         ("n = 1 % 0", "division by zero"),
         ("for i in range(0, 0, n): pass", "the step of range() is zero"),
-        ("for i in range(n): pass\nf[global_id()] = i", "has not been assigned"),
-        ("if n: y = 1\nif y: pass", "has not been assigned"),
+        (
+            "for i in range(n): pass\nf[global_id()] = i",
+            "nothing had stored to the element read on line",
+        ),
+        ("if n: y = 1\nif y: pass", "'y' was never assigned"),
         ("n = a[0]\n\na[0] = 1", "on line 3 "),
         ("if lane_id():\n  barrier()", "barrier"),
     ],
@@ -252,3 +255,18 @@ def test_a_decorator_under_kernel_is_not_ignored():
 
     with pytest.raises(UsageError, match=r"@kernel\(group=128\)"):
         kernel(128)
+
+
+def test_the_cause_of_an_undef_names_its_python_line():
+    text = """
+    @kernel
+    def k(out: list[int]):
+        a = lds(int, 64)
+        x = a[local_id()]
+        out[local_id()] = x + 1  # here
+    """
+    assert "the element read on line 5" in failure(text, [0] * 64)
+
+
+def test_a_function_without_its_parentheses():
+    assert "'global_id' is a function: call it" in failure_in_body("x = global_id")

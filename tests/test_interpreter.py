@@ -63,7 +63,8 @@ def test_undef_from_memory():
     """)
     line, message = failure(text)
     assert line == "store out[i], x"
-    assert "'x' is undef in this store, as line 6 read an element that nothing had" in message
+    assert "'x' is undef in this store, as nothing had stored to the element" in message
+    assert "read on line 6" in message
 
 
 def test_undef_as_a_condition():
@@ -195,7 +196,7 @@ def test_a_barrier_in_a_divergent_if():
     done:
     """)
     line, message = failure(text)
-    assert line == "barrier" and "together; missing (lanes 60-63" in message
+    assert line == "barrier" and "together; some are missing (lanes 60-63" in message
 
 
 def test_a_lane_that_has_returned_is_missing():

@@ -150,6 +150,7 @@ def test_variables_may_be_named_nan_and_inf_though_an_infinity_is_folded_beside_
         ("x = add totl, 1", "did you mean 'total'?"),
         ("call nothing()", "unknown func"),
         ("x = fadd total, 1.0", "0.0"),
+        ("x = add total, 1.5", "did you mean 'fadd'?"),
         ("total = lt i, n", "'total' is i32 elsewhere"),
         ("x = add i, 0.5", "needs i32 here"),
         ("x = add i", "takes 2 operand(s)"),

@@ -10,6 +10,7 @@ class ProgramError(Exception):
         super().__init__(line, message)
         self.line = line
         self.message = message
+        self.__notes__ = [f"(line {line})"] if line else []  # a traceback prints these
 
     def __str__(self) -> str:
         return self.message

@@ -57,7 +57,8 @@ def save_overwritten(scope: Scope, pairs: list[Pair]) -> list[Pair]:
     """In `a, b = b, a`, the first target overwrites the second's value. Copy that beforehand."""
     writer = scope.writer
     names = [target.id for target, _ in pairs if isinstance(target, ast.Name)]
-    if len(set(names)) < len(names):  # in `x, x = a, b = f(), g()`, x cannot hold f() for a
+    if len(set(names)) < len(names):
+        # A name that is a target twice loses its first value, which a later target may need.
         return [(target, saved_copy(writer, value)) for target, value in pairs]
 
     overwritten = set()

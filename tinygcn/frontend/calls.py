@@ -23,12 +23,15 @@ INSTEAD = {
     "sum": "add in a loop",
     "pow": "multiply, or write exp(y * log(x))",
     "round": "write int(x + 0.5) for a positive x",
-    "floor": "write int(x), which rounds toward zero",
+    "floor": "write int(x) - (x < int(x)), as int rounds toward zero",
     "fabs": "write abs(x)",
     "divmod": "write a // b and a % b",
     "any": "write 'or' within a lane, or any_lane(c) across the wave",
 }
-CALLABLE = "it can call min, max, abs, int, float, bool, sqrt, exp, log and annotated functions"
+CALLABLE = (
+    "it can call min, max, abs, int, float, bool, sqrt, exp, log, the functions of "
+    "tinygcn.frontend, and annotated functions"
+)
 
 
 def require_callable(writer: Writer, callee: object, name: str) -> None:

@@ -215,6 +215,5 @@ def in_pythons_terms(error: ProgramError, lines: list[Line], kernel_place: Place
         message = message.replace("division by zero", line.fault)
     if re.search(r"\[-\d+\]", message):
         message += "; an index does not count from the end: write a[n - 1] for a[-1]"
-    if "is undef" in message:
-        message += "; it comes from a variable or an element that has not been assigned yet"
+    message = re.sub(r"'\S+' is undef", "value is undef", message)  # its name may be one of ours
     return line.place.error(message)

@@ -142,6 +142,8 @@ def enter_by_distance(writer: Writer, count: Range) -> Distance:
 def repeat_by_distance(writer: Writer, count: Range, distance: Distance) -> None:
     writer.emit("add", count.counter, count.step, result=count.counter)
     writer.emit("sub", distance.left, distance.stride, result=distance.left)
-    wrapped = writer.compute(INT, "wrapped", "sub", constant(0), distance.stride)  # and above
+
+    # `left` is unsigned. If the step took it below 0, it is now 2^32 - stride or more.
+    wrapped = writer.compute(INT, "wrapped", "sub", constant(0), distance.stride)
     more = writer.compute(BOOL, "more", "ult", distance.left, wrapped)
     writer.branch(more, count.body, count.exhausted)

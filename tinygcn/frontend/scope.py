@@ -113,9 +113,11 @@ class Scope:
             return users_constant(self.writer, int(found))
         if isinstance(found, float):
             return users_constant(self.writer, float(found))
+        if callable(found):
+            raise self.writer.error(f"'{name}' is a function: call it, as in {name}(...)")
         raise self.writer.error(
             f"'{name}' is a {type(found).__name__}, but only a number can come from outside the "
-            "function: pass a list as a parameter, and call a function by its name"
+            "function: pass a list as a parameter"
         )
 
     def look_outside(self, node: ast.expr) -> object:

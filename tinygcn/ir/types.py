@@ -140,6 +140,9 @@ def check_operand(instruction: Instruction, position: int, type: str) -> None:
     if operand.type not in ("", type):
         name = instruction.callee or instruction.op
         message = f"'{name}' needs {type} here, but '{operand}' is {operand.type}"
+        twin = f"f{name}" if type == "i32" else name.removeprefix("f")
+        if {operand.type, type} == {"i32", "f32"} and twin != name and twin in OPCODES:
+            message += f"; did you mean '{twin}'?"
         raise ProgramError(instruction.line, message + hint(operand.type, type))
 
 

@@ -132,15 +132,17 @@ def choose_action(op: str) -> Action:
 
 
 def register_slot(register: Register, kind: str, code: Code) -> Slot:
-    if kind in "ab" and register.size == 2:
+    """The kinds are those of gcn/tables/row.py. One that is not a number is read as unsigned."""
+    is_address = kind in ("a", "b")
+    if is_address and register.size == 2:
         kind = "q"
-    elif kind in "abdohs":
+    elif is_address or kind in ("d", "o", "h", "s"):
         kind = "u"
 
     if register.file == "v":
         code.vgprs.update(register.numbers)
         return Slot(True, kind, register.first)
-    if kind in "qlm":
+    if kind in ("q", "l", "m"):  # these take a pair
         return Slot(False, kind, register.first // 2)
     return Slot(False, kind, register.first)
 

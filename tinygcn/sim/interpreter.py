@@ -17,8 +17,7 @@ from tinygcn.ir.data import Block, Function, Instruction, Value, Variable
 from tinygcn.ir.program import Launch, Program
 from tinygcn.sim.arrays import Array
 from tinygcn.sim.block_order import BlockOrder, next_block
-from tinygcn.sim.frames import CallSite, Group, Lanes, Wave
-from tinygcn.sim.frames import Frame as Frame
+from tinygcn.sim.frames import CallSite, Frame, Group, Lanes, Wave
 from tinygcn.sim.launches import Options, Result, check_size, check_steps, initial_values
 from tinygcn.sim.operations import Route, execute, require_together
 from tinygcn.sim.undef import causes_in, note_causes, require_defined, trace_result
@@ -92,7 +91,7 @@ def run_group(group: Group, frames: list[Frame]) -> None:
 
         for frame, arrival in zip(frames, arrivals):
             if arrival != first:
-                message = "not all lanes of the group reach this barrier together; missing"
+                message = "not all lanes of the group reach this barrier together; some are missing"
                 raise frame.error(first.barrier, frame.wave.lanes, message)
         group.phase += 1
 

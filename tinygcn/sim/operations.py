@@ -229,7 +229,7 @@ def cross_lanes(frame: Frame, instruction: Instruction, columns: list[Column]) -
 
 def require_together(frame: Frame, instruction: Instruction) -> Route:
     """Check that the whole wave is here, by one route, and return that."""
-    message = f"not all lanes reach this {instruction.op} together; missing"
+    message = f"not all lanes reach this {instruction.op} together; some are missing"
     if frame.lanes != frame.wave.lanes:
         absent = [lane for lane in frame.wave.lanes if lane not in frame.lanes]
         raise frame.error(instruction, absent, message)

@@ -27,7 +27,7 @@ LANE_BITS = [1 << lane for lane in range(WAVE_SIZE)]
 DIGIT_VALUES = bytes.maketrans(b"01", bytes([0, 1]))
 PAIR = 2**64 - 1
 EXEC_PAIR = EXEC.first // 2  # a 64-bit view of the SGPRs counts in pairs
-# For each kind of operand, the type code of its view.
+# For each kind of operand (gcn/tables/row.py explains the letters), the type code of its view.
 FORMATS: dict[str, Any] = {"u": "I", "i": "i", "f": "f", "q": "Q", "l": "q", "m": "Q"}
 
 
@@ -84,9 +84,7 @@ class Step:
     sources: list[Slot]
     targets: list[int]  # where a branch can go
     is_vector: bool  # does it work on lanes?
-    touches: Touches | None = (
-        None  # the registers that no load may be filling, if waits are checked
-    )
+    touches: Touches | None = None  # the registers that no load may be filling, if that is checked
     causes: Sequence[Event] = ()  # the hazards that it starts
     needs: Sequence[tuple[Event, int]] = ()  # the wait states that must have passed since others
 
@@ -110,9 +108,7 @@ class Wave:
     pc: int = 0  # counts instructions
     stopped: str = ""  # or "barrier", "end"
     messages: list[int] = field(default_factory=list)
-    waiting: dict[int, int] = field(
-        default_factory=dict
-    )  # masks by pc, before control_flow has run
+    waiting: dict[int, int] = field(default_factory=dict)  # masks by pc, before control_flow
 
     # For the checks.
     pending: Pending = field(default_factory=Pending)
@@ -149,7 +145,7 @@ class Wave:
                 return lanes.pick(bits_of(value))
             return repeat(value, len(lanes.numbers))
 
-        if kind in "uif":
+        if kind in ("u", "i", "f"):
             return lanes.pick(self.vectors[kind][place])
         high_kind = "u" if kind == "q" else "i"
         lows = lanes.pick(self.vectors["u"][place])
@@ -162,7 +158,7 @@ class Wave:
         if kind == "m":
             set_bits = compress(self.lanes.bits, values)
             self.scalars["m"][place] = sum(set_bits)
-        elif kind in "if":
+        elif kind in ("i", "f"):
             self.fill(kind, place, values)
         elif not self.write_if_fits(slot, values):
             ones = WORD if kind == "u" else PAIR

@@ -44,7 +44,7 @@ def trace_result(frame: Frame, instruction: Instruction, results: Column) -> dic
         if culprits:
             causes[lane] = cause_of(frame, culprits[0], lane, instruction.line)
         else:
-            causes[lane] = f"line {instruction.line} read an element that nothing had stored to"
+            causes[lane] = f"nothing had stored to the element read on line {instruction.line}"
     return causes
 
 

@@ -132,7 +132,7 @@ def operand_classes(op: str, position: int, has_no_base: bool) -> list[str]:
         return [f"{size} {file}" for file in ("SGPR", "VGPR") for size in (1, 2, 3, 4)]
     if kind == "x":
         return ["text"]
-    if kind in "dabo":
+    if kind in ("d", "a", "b", "o"):  # data, address, base, offset
         return memory_operand_classes(opcode, kind, has_no_base)
     if kind == "m":
         return ["2 SGPR"]

@@ -11,7 +11,8 @@ from tinygcn.gcn.machine import M0
 from tinygcn.ir.data import Instruction
 from tinygcn.ir.program import Launch, Program
 from tinygcn.pipeline import Pass
-from tinygcn.sim.interpreter import Frame, interpret
+from tinygcn.sim.frames import Frame
+from tinygcn.sim.interpreter import interpret
 from tinygcn.sim.launches import Options, Result
 from tinygcn.sim.state import Step, Wave
 from tinygcn.tools.catalog import STOCK, label_runs, names_of

@@ -49,6 +49,9 @@ def substitute(passes: list[Pass], replacements: Sequence[Pass]) -> list[Pass]:
     names = names_of(passes)
     result = list(passes)
     for replacement in replacements:
+        if replacement.__name__ not in [*names, *STOCK]:
+            problem = unknown("pass", replacement.__name__, STOCK)
+            raise UsageError(f"{problem} (a new pass must be in the list of passes too)")
         for position in find_runs(replacement.__name__, names):
             result[position] = replacement
     return result

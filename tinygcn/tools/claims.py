@@ -5,7 +5,8 @@ A wrong mark changes nothing until isel believes it. Catching it here blames the
 
 from tinygcn.ir.data import Block, Instruction
 from tinygcn.numeric import WORD
-from tinygcn.sim.interpreter import Frame, branch_sides
+from tinygcn.sim.frames import Frame
+from tinygcn.sim.interpreter import branch_sides
 
 Visitors = dict[tuple[int, Block], list[int]]  # for a wave and a block, the lanes that ran it last
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
 
-from tinygcn.errors import UsageError
+from tinygcn.errors import UsageError, unknown
 from tinygcn.gcn.target import MAX_SGPRS, MAX_VGPRS
 from tinygcn.ir.program import Program
 from tinygcn.pipeline import MINIMAL, PIPELINE, Pass
@@ -44,6 +45,16 @@ class Settings:
     max_vgprs: int | None = None  # all that the chip has, unless a printed stage names a limit
     max_sgprs: int | None = None
     with_passes: Sequence[str] = ()  # passes that are off by default
+
+
+def settings_from(keywords: dict[str, Any]) -> Settings:
+    known = [each.name for each in fields(Settings)]
+    for name in keywords:
+        if name in ("trace", "profile"):
+            raise UsageError(f"there is no keyword '{name}': give `run` a .tir file and --{name}")
+        if name not in known:
+            raise UsageError(unknown("keyword", name, [*known, "max_steps"]))
+    return Settings(**keywords)
 
 
 def prepare(text: str, settings: Settings) -> tuple[Program, list[Pass]]:
@@ -110,7 +121,7 @@ def run_options(max_steps: int | None) -> Options:
 
 def check_request(text: str, settings: Settings) -> None:
     """Refuse a value of the wrong kind. Whether a name exists is found out where it is used."""
-    if not isinstance(text, str):
+    if not isinstance(text, str) or re.fullmatch(r"[^\s#]+\.tir", text):
         raise wrong_value("text", "a file's text, as a str", text)
     if not isinstance(settings.target, str | None):
         raise wrong_value("target", "a name such as 'gfx906'", settings.target)

@@ -55,6 +55,9 @@ def opened(path: str) -> Iterator[str]:
     try:
         yield text
     except ProgramError as error:
+        if path.endswith(".py"):
+            advice = "run a Python kernel with python, or save what `kernel[groups].tir(...)` gives"
+            raise FileError(f"{path}: the commands read .tir files; {advice}") from None
         raise FileError(located(path, text, error.line, error.message)) from None
 
 

@@ -50,6 +50,8 @@ def load_pass(option: str) -> Pass:
     from runpy import run_path
 
     name, _, path = option.partition("=")
+    if not path:
+        raise UsageError(f"--replace takes NAME=FILE.py, not '{option}'")
     if not os.path.isfile(path):
         raise UsageError(f"--replace takes NAME=FILE.py, but there is no file '{path}'")
 
