@@ -2,12 +2,13 @@
 
     view         gathered by                  drawn by
     start        start.py                     start.js
-    passes       passes.py, selection.py      passes.js
+    passes       passes.py, listing.py,       passes.js
+                 selection.py
     graph        passes.py, drawing.py        graph.js
     divergence   divergence.py                divergence.js
     source       source.py                    source.js
     registers    registers.py                 registers.js
-    wave         wave.py                      wave.js, wave_state.js
+    wave         wave.py, wave_record.py      wave.js, wave_state.js
     time         cycles.py, accesses.py       time.js
     words        words.py                     words.js
 

@@ -15,9 +15,11 @@ KINDS = ["issue", "memory", "barrier", "port"]
 
 def time_facts(timing: Timing, most_replayed: int, room: Room) -> Facts:
     part, share = busiest_part(timing.full)
+    alone = replay_facts(timing.alone[0], room.share(3))
+    full = replay_facts(timing.full, room)
     return {
-        "alone": replay_facts(timing.alone[0], room.share(3)),
-        "full": replay_facts(timing.full, room),
+        "alone": alone,
+        "full": full,
         "busiest": {"part": part, "share": round(share, 3)},
         "is_estimate": timing.share_replayed < 1,
         "curve": curve(timing, most_replayed),
@@ -31,7 +33,8 @@ def replay_facts(replay: Replay, room: Room) -> Facts:
     for number, wave in enumerate(replay.waves):
         whole = spans_of(wave)
         spans = room.share(len(replay.waves) - number).first_of(whole)
-        if len(spans) < len(whole) or len(wave.issued) > MAX_ISSUES:
+        is_too_long = len(wave.issued) > MAX_ISSUES
+        if is_too_long or spans != whole:
             end = wave.simd + sum(cycles for _, cycles in spans)
             shown = min(shown, end)
         waves.append({"simd": wave.simd, "spans": spans})

@@ -39,7 +39,9 @@ class Place(NamedTuple):
 
     @property
     def width(self) -> int:
-        return round(LETTER * len(self.block)) + GAP if self.block else 0
+        if not self.block:
+            return 0
+        return round(LETTER * len(self.block)) + GAP
 
 
 Routes = dict[tuple[str, str], list[Place]]  # for each edge, its places from the top down
@@ -89,8 +91,8 @@ def draw(picture: Picture, written: Collection[str], style: str = "") -> str:
     for name, place in blocks.items():
         shapes.append(block_svg(place, x[place], is_added=name not in written))
 
-    right = max(x[place] + place.width / 2 for place in x)
-    width = round(right) + 2 * GAP
+    right_edges = [middle + place.width / 2 for place, middle in x.items()]
+    width = round(max(right_edges)) + 2 * GAP
     height = max(x).row * ROW + BOX + 8
     size = f'width="{width}" height="{height}" viewBox="0 -4 {width} {height}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" class="tinygcn" {size}>'
@@ -134,7 +136,8 @@ def spread(entry: Place, routes: Routes) -> dict[Place, float]:
             wanted[place] = fmean(x[each] for each in above)
         x |= spread_row(wanted)
 
-    left = min(x[place] - place.width / 2 for place in x) - GAP / 2
+    left_edges = [middle - place.width / 2 for place, middle in x.items()]
+    left = min(left_edges) - GAP / 2
     return {place: round(x[place] - left) for place in x}
 
 
@@ -203,6 +206,7 @@ def port(place: Place, toward: Place, x: dict[Place, float], is_back: bool) -> i
     half = place.width // 2
     away = x[toward] - x[place]
     if is_back:
-        return round(x[place] + copysign(0.85 * half, away + half))
+        corner = copysign(0.85 * half, away + half)
+        return round(x[place] + corner)
     lean = away / (abs(away) + half + 1)
     return round(x[place] + 0.6 * half * lean)

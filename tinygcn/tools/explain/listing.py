@@ -90,7 +90,11 @@ def aligned(before: list[Line], after: list[Line]) -> list[int]:
         if line.section in kept:
             section = line.section
         numbers[section].append(number)
-    return [number for section in [None, *kept] for number in numbers[section]]
+
+    order = numbers[None]
+    for section in kept:
+        order += numbers[section]
+    return order
 
 
 def effect_of(before: list[Line], after: list[Line], order: list[int]) -> str:
@@ -126,6 +130,8 @@ def pair_lines(before: list[Line], after: list[Line], order: list[int]) -> list[
     matcher = SequenceMatcher(None, old_keys, new_keys)
     for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         for old, new in zip_longest(order[old_start:old_end], range(new_start, new_end)):
-            is_changed = old is None or new is None or differ(before[old], after[new])
+            is_changed = True
+            if old is not None and new is not None:
+                is_changed = differ(before[old], after[new])
             pairs.append((old, new, is_changed))
     return pairs

@@ -138,8 +138,9 @@ def summary(kernel: MachineKernel, uses: dict[str, Use]) -> Facts:
     for file, use in uses.items():
         peak = max(use.wanted)
         facts: Facts = {"peak": peak, "at": use.wanted.index(peak), "count": len(use.ranges)}
-        if limits[file] < CHIP_HAS[file] or limits[file] < peak:
-            facts["limit"] = limits[file]
+        limit = limits[file]
+        if limit < CHIP_HAS[file] or limit < peak:
+            facts["limit"] = limit
         files[file] = facts
 
     whole = {"length": len(kernel.instructions()), "files": files}

@@ -1,6 +1,7 @@
 """What the first screen says of the file: its header comment, and how it was compiled."""
 
 from tinygcn.ir.program import Program
+from tinygcn.tools.explain.passes import units_of
 from tinygcn.tools.explain.room import Facts, clip, room_for
 from tinygcn.tools.explain.words import paragraphs
 from tinygcn.tools.settings import Settings
@@ -26,7 +27,7 @@ def header_comment(lines: list[str]) -> list[Facts]:
         if line.strip() and not line.startswith("#"):
             break
         texts.append(line.removeprefix("#").removeprefix(" "))
-    return paragraphs("\n".join(texts).strip())
+    return paragraphs("\n".join(texts))
 
 
 def options_text(settings: Settings, program: Program) -> str:
@@ -52,6 +53,7 @@ def options_text(settings: Settings, program: Program) -> str:
 
 
 def instruction_count(program: Program) -> int:
-    if program.machine:
-        return sum(len(kernel.instructions()) for kernel in program.machine.values())
-    return sum(len(function.instructions()) for function in program.functions.values())
+    count = 0
+    for unit in units_of(program):
+        count += len(unit.instructions())
+    return count

@@ -4,22 +4,19 @@ The simulator runs each wave to its next barrier in turn. So a wave's picture of
 stores, and at each turn the words that other waves have changed since its last.
 """
 
-from array import array
-from dataclasses import dataclass, field
-
 from tinygcn.gcn.abi import kernarg_layout
-from tinygcn.gcn.machine import EXEC, MachineKernel, Register, parts_of
+from tinygcn.gcn.machine import EXEC, MachineKernel, Register
 from tinygcn.gcn.target import waves_in
 from tinygcn.ir.program import Launch
 from tinygcn.sim.dispatch import ARGUMENTS, PACKET, preloaded
 from tinygcn.sim.indexing import move_to_indexed
-from tinygcn.sim.memory import JUNK
 from tinygcn.sim.state import Step, Wave
-from tinygcn.sim.trace import Content, Issue, Tracer, Transfer, contents, mask_text, word_text
+from tinygcn.sim.trace import Issue, Tracer, Transfer, contents, mask_text, word_text
 from tinygcn.sim.value_types import Types, WordType
 from tinygcn.tools.explain.accesses import WorstAccesses
 from tinygcn.tools.explain.room import Facts, Room, clip, encode
 from tinygcn.tools.explain.source import names_written
+from tinygcn.tools.explain.wave_record import Record, Snapshot, hold
 
 MAX_WAVES = 16  # of a launch
 MAX_STEPS = 4000  # of a wave
@@ -30,65 +27,6 @@ PRELOAD_NAMES = {
     "system_sgpr_workgroup_id_x": "group_id",
     "system_sgpr_private_segment_wavefront_offset": "scratch offset",
 }
-
-Snapshot = dict[str, "array[int]"]  # the first words of each memory
-
-
-@dataclass
-class Record:
-    """One wave. Its steps name registers' contents and transfers by their place in `table`."""
-
-    room: Room
-    steps: list[Facts] = field(default_factory=list)
-    table: list[Facts] = field(default_factory=list)
-    start: list[int] = field(default_factory=list)  # the registers that it starts with
-    rejoins: list[Facts] = field(default_factory=list)  # when lanes come on, and in which block
-    lanes: int = 0
-    length: int = 0  # steps, recorded or not
-
-    is_recording: bool = True
-    numbers: dict[str, int] = field(default_factory=dict)  # of what is in the table
-    held: dict[Register, Register] = field(default_factory=dict)  # what each word is shown in
-    names: dict[Register, str] = field(default_factory=dict)  # of the variable in each word
-    seen: Snapshot = field(default_factory=dict)  # memory, when its last turn ended
-    news: list[Transfer] = field(default_factory=list)  # what others have stored since
-    exec: int = 0
-    awaited: int = 0  # the lanes that were off at the last recorded step, and still are
-
-    def number(self, facts: Facts) -> int:
-        key = encode(facts)
-        if key not in self.numbers:
-            self.numbers[key] = len(self.table)
-            self.table.append(facts)
-        return self.numbers[key]
-
-    def content(self, content: Content) -> int:
-        register = content.register
-        facts: Facts = {"register": str(register), "word": register.first, "size": register.size}
-        texts = "|".join(content.texts).replace(hex(JUNK), "junk")
-        facts |= {"file": register.file, "texts": texts}
-        if name := self.names.get(register.part(0)):
-            facts["name"] = name
-        return self.number(facts)
-
-    def transfers(self, transfers: list[Transfer], with_texts: bool) -> list[int]:
-        by_memory: dict[str, list[Transfer]] = {}
-        for transfer in transfers:
-            by_memory.setdefault(transfer.memory, []).append(transfer)
-
-        numbers = []
-        for memory, words in by_memory.items():
-            facts: Facts = {"memory": memory, "indexes": [word.index for word in words]}
-            if words[0].lane is not None:
-                facts["lanes"] = [word.lane for word in words]
-            if with_texts:
-                facts["texts"] = "|".join(word.text for word in words)
-            numbers.append(self.number(facts))
-        return numbers
-
-    def facts(self) -> Facts:
-        keys = ("lanes", "length", "start", "steps", "table", "rejoins")
-        return {key: getattr(self, key) for key in keys}
 
 
 class Recording:
@@ -180,8 +118,11 @@ class Recording:
             if not words.get(region.name):
                 continue
             facts: Facts = {"name": region.name, "size": (region.end - region.start) // 4}
-            is_lds = region in wave.lds.regions
-            texts = ["" if is_lds else word_text(bits, region.type) for bits in words[region.name]]
+            shown = words[region.name]
+            if region in wave.lds.regions:
+                texts = [""] * len(shown)  # not written yet
+            else:
+                texts = [word_text(bits, region.type) for bits in shown]
             facts["texts"] = "|".join(texts)
             if self.memory_room.take(facts):
                 self.memories.append(facts)
@@ -252,18 +193,6 @@ class Recording:
         for part, word in zip(names, issue.loaded):
             if word.memory == ARGUMENTS:
                 record.names[part] = argument_at(self.launch, 4 * word.index)
-
-
-def hold(record: Record, types: Types, written: list[Content]) -> list[int]:
-    """Note what registers now hold. If half of a pair is overwritten, the other stands alone."""
-    parts = parts_of([each.register for each in written])
-    replaced = [record.held[part] for part in parts if part in record.held]
-    left_alone = [part for part in parts_of(replaced) if part not in parts]
-
-    shown = written + contents(types, left_alone)
-    for each in shown:
-        record.held.update(dict.fromkeys(each.register.parts(), each.register))
-    return [record.content(each) for each in shown]
 
 
 def whole_file(record: Record, wave: Wave) -> list[Register]:

@@ -50,13 +50,13 @@ def lesson(run_pass: Pass) -> list[Facts]:
     stock = STOCK.get(run_pass.__name__)
     if not text and stock:
         text = getdoc(getmodule(stock))
-    return paragraphs(str(text or "").strip() or "It has no docstring.")
+    return paragraphs(text or "It has no docstring.")
 
 
 def paragraphs(text: str) -> list[Facts]:
     """Each is running `text`, an `item` of a list, or `code` whose layout matters."""
     found = []
-    for chunk in re.split(r"\n\s*\n", clip(text, MAX_PROSE)):
+    for chunk in re.split(r"\n\s*\n", clip(text.strip(), MAX_PROSE)):
         if chunk.startswith("    ") or re.search(r"^[$>] ", chunk, re.MULTILINE):
             found.append({"kind": "code", "text": chunk})
             continue
