@@ -142,7 +142,7 @@ def failure_in_body(body, **settings):
         ("for i in range(0, 0, n): pass", "the step of range() is zero"),
         (
             "for i in range(n): pass\nf[global_id()] = i",
-            "nothing had stored to the element read on line",
+            "'i' was never assigned",
         ),
         ("if n: y = 1\nif y: pass", "'y' was never assigned"),
         ("n = a[0]\n\na[0] = 1", "on line 3 "),

@@ -215,5 +215,8 @@ def in_pythons_terms(error: ProgramError, lines: list[Line], kernel_place: Place
         message = message.replace("division by zero", line.fault)
     if re.search(r"\[-\d+\]", message):
         message += "; an index does not count from the end: write a[n - 1] for a[-1]"
-    message = re.sub(r"'\S+' is undef", "value is undef", message)  # its name may be one of ours
+
+    # What is undef may be a temporary, whose name the user has never seen.
+    message = re.sub(r"^'\S+' is undef", "a value is undef", message)
+    message = re.sub(r" '\S+' is undef", " is undef", message)
     return line.place.error(message)
