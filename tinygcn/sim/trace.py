@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tinygcn.gcn.machine import EXEC, MachineInstruction, Register
 from tinygcn.gcn.target import WAVE_SIZE, waves_in
@@ -204,10 +205,15 @@ def word_text(bits: int, type: WordType) -> str:
         offset = signed((bits - type.region.start) & WORD)
         return f"low({pointer_text(type.region.name, offset)})"
     if type == "f32":
-        return str(shortest(bits_float(bits)))
+        return float_text(bits)
     if type == "i32" or bits < 10:
         return str(signed(bits))
     return hex(bits)  # plain bits
+
+
+@lru_cache(maxsize=4096)  # the search for digits is slow, and inactive lanes keep their values
+def float_text(bits: int) -> str:
+    return str(shortest(bits_float(bits)))
 
 
 def lanes_text(content: Content, active: int) -> str:
