@@ -13,6 +13,7 @@ from examples.labs.trials import own_trials
 from tests.solutions import divergence, m0_merge, regalloc, structurizer, waitcnt
 from tinygcn.gcn.flow import lane_graph, wave_graph
 from tinygcn.gcn.machine import parts_of
+from tinygcn.ir.data import UNDEF
 from tinygcn.passes.optional.bundles import Bundle, is_load
 
 
@@ -64,7 +65,47 @@ def joins_behind_exits(loop, loops):
     return [phi for join in joins for phi in join.phis if loop.parent is None]
 
 
+def made_in(blocks):
+    return {each.result for block in blocks for each in block.instructions}
+
+
+def phis_of_the_first_exit(loop, phis_fed_by=divergence.phis_fed_by):
+    return [phi for phi in phis_fed_by(loop) if phi in loop.exit_blocks[0].phis]
+
+
+def phis_fed_by_nothing_else(loop, phis_fed_by=divergence.phis_fed_by):
+    return [phi for phi in phis_fed_by(loop) if made_in(loop.members) >= set(phi.variables)]
+
+
+def every_exit_phi(loop):
+    return [phi for block in loop.exit_blocks for phi in block.phis]
+
+
+def is_source_or(op, is_source=divergence.is_source):
+    return lambda each: is_source(each) or each.op == op
+
+
 DIVERGENCE = [
+    (
+        "is_atomic",
+        lambda each: each.op != "atomic_min" and "atomic" in each.op,
+        "atomic_min",
+        "wrong",
+    ),
+    (
+        "is_atomic",
+        lambda each: each.op != "atomic_max" and "atomic" in each.op,
+        "atomic_max",
+        "wrong",
+    ),
+    ("is_always_uniform", lambda each: each.op == "shuffle", "shuffled", "wrong"),
+    ("is_source", is_source_or("load"), "uniform_load", "over"),
+    ("is_source", is_source_or("group_id"), "same_group", "over"),
+    ("is_source", is_source_or("shuffle"), "shuffle_of_one", "over"),
+    ("chooses", lambda phi: UNDEF not in phi.operands, "undef_and_two", "wrong"),
+    ("phis_fed_by", phis_of_the_first_exit, "second_exit", "wrong"),
+    ("phis_fed_by", phis_fed_by_nothing_else, "guarded_loop", "wrong"),
+    ("phis_fed_by", every_exit_phi, "made_before", "over"),
     ("is_lane_id", lambda each: each.op == "local_id", "lane_ids", "wrong"),
     ("is_atomic", never, "atomic", "wrong"),
     ("is_private_load", never, "private_array", "wrong"),
@@ -93,7 +134,28 @@ def earlier_in_the_order(edge, now, position, loops):
     return position[edge[0]] < position[now]
 
 
+def one_backward_sweep(edges, *arguments):
+    structurizer.park_forced_edges(edges[::-1], *arguments)
+
+
+def two_sweeps(*arguments):
+    structurizer.park_forced_edges(*arguments)
+    structurizer.park_forced_edges(*arguments)
+
+
+def earlier_or_from_any_loop(edge, now, position, loops):
+    return earlier_in_the_order(edge, now, position, loops) or bool(loops.left(*edge))
+
+
+def no_edge_passes(block, parent, edges, position):
+    return not any(position[a] < position[block] < position[b] for a, b in edges)
+
+
 STRUCTURIZER = [
+    ("park_until_stable", one_backward_sweep, "forward_chain", "wrong"),
+    ("park_until_stable", two_sweeps, "three_sweeps", "wrong"),
+    ("may_have_run", earlier_or_from_any_loop, "later_loop", "over"),
+    ("gathers", no_edge_passes, "nested_join", "over"),
     ("is_divergent", never, "one_if", "wrong"),
     ("is_divergent", always, "uniform_ifs", "over"),
     ("is_latch", never, "latch", "wrong"),
@@ -241,7 +303,22 @@ def only_vmcnt_counts(access, older_kind):
     return waitcnt.KINDS[access.form] == older_kind == "vector"
 
 
+def notes_only(is_noted, note_issue=waitcnt.note_issue):
+    return lambda instruction, ages: is_noted(instruction) and note_issue(instruction, ages)
+
+
+def two_forward_sweeps(*arguments):
+    one_forward_sweep(*arguments)
+    return one_forward_sweep(*arguments)
+
+
 WAITCNT = [
+    ("note_issue", notes_only(lambda each: each.form != "buffer"), "scratch", "wrong"),
+    ("note_issue", notes_only(lambda each: "atomic" not in each.op), "atomic_result", "wrong"),
+    ("note_issue", notes_only(lambda each: "permute" not in each.op), "shuffled", "wrong"),
+    ("changes_global_memory", lambda each: "store" in each.op, "atomic_overtakes", "wrong"),
+    ("changes_global_memory", lambda each: each.form == "flat", "global_overtakes", "wrong"),
+    ("sweep_forward", two_forward_sweeps, "three_back_edges", "wrong"),
     ("registers_touched", lambda each: parts_of(each.writes), "one_load", "wrong"),
     ("registers_touched", lambda each: parts_of(each.reads), "overwritten", "wrong"),
     ("is_barrier", never, "barrier", "wrong"),
@@ -289,6 +366,9 @@ def most_urgent(ready, stalls, urgency):
 
 
 SCHEDULE = [
+    ("conflict", lambda a, b: not is_load(a), "load_then_store", "wrong"),
+    ("conflict", lambda a, b: is_load(a) != is_load(b), "two_stores", "wrong"),
+    ("conflict", lambda a, b: a.form != "buffer", "scratch", "wrong"),
     ("must_stay_behind", always, "loads_first", "over"),
     ("reads_result", only_results_of_loads, "loads_first", "wrong"),
     ("overwrites", never, "old_value", "wrong"),

@@ -104,7 +104,7 @@ def check_registers(pending: Pending, touches: Touches, target: Target) -> None:
 
 def too_early(counter: Counter, touched: frozenset[Register], target: Target) -> Fault:
     loads = [access.instruction for access in counter.accesses if access.fills & touched]
-    return Fault(f"'{loads[-1].text(target)}' has not finished: no s_waitcnt")
+    return Fault(f"'{loads[-1].text(target)}' has not finished: no s_waitcnt covers it")
 
 
 def check_barrier(pending: Pending) -> None:
@@ -113,7 +113,9 @@ def check_barrier(pending: Pending) -> None:
         instruction = access.instruction
         if instruction.form == "ds" and instruction.op != "ds_bpermute_b32":
             kind = "read" if "read" in instruction.op else "write"
-            raise Fault(f"the barrier is passed while an LDS {kind} is pending: no s_waitcnt")
+            raise Fault(
+                f"the barrier is passed while an LDS {kind} is pending: no s_waitcnt covers it"
+            )
 
 
 def check_store(pending: Pending, addresses: list[int], target: Target) -> None:
@@ -121,4 +123,6 @@ def check_store(pending: Pending, addresses: list[int], target: Target) -> None:
     for access in pending.lgkmcnt.accesses:
         if access.addresses and not set(access.addresses).isdisjoint(addresses):
             load = access.instruction.text(target)
-            raise Fault(f"it could overtake '{load}', which reads the same word: no s_waitcnt")
+            raise Fault(
+                f"it could overtake '{load}', which reads the same word: no s_waitcnt covers it"
+            )
