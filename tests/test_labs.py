@@ -183,13 +183,19 @@ def test_a_submission_that_breaks_fails_with_a_reason(body, reason, tmp_path):
     assert reason in result.reason
 
 
-def test_a_submission_that_hangs_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(judge, "SECONDS_A_KERNEL", 1.0)
-    result = grade_text(
-        tmp_path, "waitcnt", "import time\ndef waitcnt(kernel):\n    time.sleep(600)\n"
-    )
+@pytest.mark.parametrize(
+    "limit, body, reason",
+    [
+        ("SECONDS_A_KERNEL", "while True: pass", "still running after 1 seconds"),
+        ("SECONDS_IN_ALL", "while True: pass", "the time for all kernels, 1 seconds, ran out"),
+        ("SECONDS_ON_THE_CLOCK", "time.sleep(600)", "no answer after 1 seconds"),
+    ],
+)
+def test_a_submission_that_hangs_is_stopped(limit, body, reason, tmp_path, monkeypatch):
+    monkeypatch.setattr(judge, limit, 1.0)
+    result = grade_text(tmp_path, "waitcnt", f"import time\ndef waitcnt(kernel):\n    {body}\n")
     assert not result.passed
-    assert "still running after 1 seconds" in result.reason
+    assert reason in result.reason
 
 
 def test_prints_and_breakpoints_do_no_harm(tmp_path, capfd):

@@ -201,7 +201,12 @@ def zero_is_unknown(write, value_written=m0_merge.value_written):
     return value_written(write) or m0_merge.UNKNOWN
 
 
+def zero_at_first(block, held, delete_needless_writes=m0_merge.delete_needless_writes):
+    delete_needless_writes(block, 0 if block.label == "entry" else held)
+
+
 M0_MERGE = [
+    ("delete_needless_writes", zero_at_first, "junk_at_first", "wrong"),
     ("delete_needless_writes", nothing, "hot_loop", "over"),
     ("value_written", lambda write: 0xFFFFFFFF, "message_between", "wrong"),
     ("value_written", lambda write: write.operands[1], "changing_payload", "wrong"),
@@ -247,7 +252,34 @@ def spill_every_vgpr(kernel, file, count, slots, allocate=regalloc.allocate):
     allocate(kernel, file, count, slots)
 
 
+def two_backward_sweeps(*arguments):
+    one_sweep(*arguments)
+    return one_sweep(*arguments)
+
+
+def live_sgpr_results(instruction, file, live):
+    if file == "s":
+        return live_results(instruction, file, live)
+    return parts_of(instruction.writes, file)
+
+
+def no_store_if_read(kernel, instruction, *arguments, with_spill_code=regalloc.with_spill_code):
+    is_in_place = not set(instruction.writes).isdisjoint(instruction.reads)
+    code = with_spill_code(kernel, instruction, *arguments)
+    return code[: code.index(instruction) + 1] if is_in_place else code
+
+
+def oldest_spills(kernel, tuples, stand_ins, neighbours):
+    return sorted(reversed(tuples), key=lambda each: each not in stand_ins)
+
+
 REGALLOC = [
+    ("sweep_backward", two_backward_sweeps, "round_two_loops", "wrong"),
+    ("overwritten", live_sgpr_results, "unread_sgpr", "wrong"),
+    ("with_spill_code", no_store_if_read, "spill_in_place", "wrong"),
+    ("costliest_first", oldest_spills, "hot_lives_longest", "over"),
+    ("KEPT_FOR_SCRATCH", set(), "spill_in_place", "wrong"),
+    ("alignment", lambda file, size: min(size, 2) if file == "s" else 1, "four_sgprs", "wrong"),
     ("graph_for", lambda kernel, file: lane_graph(kernel), "wave_runs_both", "wrong"),
     ("graph_for", lambda kernel, file: wave_graph(kernel), "lane_runs_one", "over"),
     ("sweep_backward", one_sweep, "round_the_loop", "wrong"),

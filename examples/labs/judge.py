@@ -5,8 +5,10 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from ctypes import c_double
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
+from threading import Thread
 from typing import Any
 
 from examples.labs.own_work import Watch
@@ -20,8 +22,11 @@ from tinygcn.tools.commands.files import FileError, located
 from tinygcn.tools.commands.options import load_pass
 from tinygcn.tools.guard import describe_exception
 
+# These count the processor's time, so that a busy machine gives the same grade.
 SECONDS_A_KERNEL = 10.0
 SECONDS_IN_ALL = 50.0
+SECONDS_ON_THE_CLOCK = 45.0  # for a kernel; this stops a submission that sleeps
+TICK = 0.1  # seconds
 
 
 @dataclass
@@ -67,14 +72,14 @@ def judge_apart(lab: str, path: str, trials: list[Trial]) -> Iterator[Outcome]:
     """An outcome for each trial, up to the first that is worse than "over"."""
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=in_child, args=(lab, path, trials, sender))
+    seconds_used = context.RawValue(c_double)  # by the child, which keeps this up to date
+    child = context.Process(target=in_child, args=(lab, path, trials, sender, seconds_used))
     child.start()
     sender.close()  # so that the child's end is seen as the end of the pipe
 
-    deadline = time.monotonic() + SECONDS_IN_ALL
     try:
         for trial in trials:
-            outcome = receive(receiver, trial, deadline)
+            outcome = receive(receiver, trial, seconds_used)
             yield outcome
             if outcome.verdict not in ("right", "over"):
                 return
@@ -83,23 +88,41 @@ def judge_apart(lab: str, path: str, trials: list[Trial]) -> Iterator[Outcome]:
         child.join()
 
 
-def receive(receiver: Connection, trial: Trial, deadline: float) -> Outcome:
-    seconds_left = deadline - time.monotonic()
-    if receiver.poll(min(SECONDS_A_KERNEL, seconds_left)):
-        try:
-            outcome: Outcome = receiver.recv()
-        except EOFError:
-            return Outcome("unfinished", f"{trial.path}: the submission ended the process")
-        return outcome
+def receive(receiver: Connection, trial: Trial, seconds_used: c_double) -> Outcome:
+    used_before = seconds_used.value
+    started = time.monotonic()
+    while not receiver.poll(TICK):
+        complaint = too_slow(seconds_used.value, used_before, time.monotonic() - started)
+        if complaint:
+            return Outcome("unfinished", f"{trial.path}: {complaint}")
 
-    if seconds_left < SECONDS_A_KERNEL:
-        slow = f"the time for all kernels, {SECONDS_IN_ALL:g} seconds, ran out here"
-    else:
-        slow = f"still running after {SECONDS_A_KERNEL:g} seconds: is a loop of yours endless?"
-    return Outcome("unfinished", f"{trial.path}: {slow}")
+    try:
+        outcome: Outcome = receiver.recv()
+    except EOFError:
+        return Outcome("unfinished", f"{trial.path}: the submission ended the process")
+    return outcome
 
 
-def in_child(lab: str, path: str, trials: list[Trial], sender: Connection) -> None:
+def too_slow(used: float, used_before: float, on_the_clock: float) -> str:
+    if used - used_before > SECONDS_A_KERNEL:
+        return f"still running after {SECONDS_A_KERNEL:g} seconds: is a loop endless, or very slow?"
+    if used > SECONDS_IN_ALL:
+        return f"the time for all kernels, {SECONDS_IN_ALL:g} seconds, ran out here"
+    if on_the_clock > SECONDS_ON_THE_CLOCK:
+        return f"no answer after {SECONDS_ON_THE_CLOCK:g} seconds: does it wait for something?"
+    return ""
+
+
+def report_time(seconds_used: c_double) -> None:
+    while True:
+        seconds_used.value = time.process_time()
+        time.sleep(TICK)
+
+
+def in_child(
+    lab: str, path: str, trials: list[Trial], sender: Connection, seconds_used: c_double
+) -> None:
+    Thread(target=report_time, args=[seconds_used], daemon=True).start()
     nowhere = os.open(os.devnull, os.O_RDWR)
     for standard_stream in (0, 1, 2):
         os.dup2(nowhere, standard_stream)

@@ -81,6 +81,8 @@ def lds_access(wave: Wave, step: Step) -> None:
 
     if starts and reads_m0(step.instruction, wave.kernel.target):
         bound = wave.sgpr(M0.first)
+        if bound == JUNK:
+            raise Fault("m0 is junk, so this LDS access could be cut off: set it to -1 first")
         highest = max(map(max, wave.addresses))
         if highest >= bound:
             raise Fault(f"m0 is {bound}, so this LDS access would be cut off: set it to -1 first")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tinygcn.errors import ProgramError
 from tinygcn.gcn import hazard_rules
-from tinygcn.gcn.machine import FIRST_VIRTUAL, M0, MachineInstruction, MachineKernel, Register
+from tinygcn.gcn.machine import FIRST_VIRTUAL, MachineInstruction, MachineKernel, Register
 from tinygcn.gcn.opcodes import OPCODES, VALU, VECTOR_MEMORY
 from tinygcn.gcn.target import MAX_VGPRS
 from tinygcn.numeric import SIGN, WORD, round_up
@@ -75,7 +75,6 @@ def decode(kernel: MachineKernel, check_waits: bool, check_hazards: bool) -> Cod
     sgpr_count = round_up(max(kernel.next_virtual, FIRST_VIRTUAL), 2)
     vgpr_count = min(kernel.descriptor.get("next_free_vgpr", 1), MAX_VGPRS)
     code = Code(array("I", [JUNK]) * sgpr_count, {0, *range(vgpr_count)})
-    code.scalars[M0.first] = 0  # junk that is too small a bound for LDS
 
     place = 0
     for block in kernel.blocks:
