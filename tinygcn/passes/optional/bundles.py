@@ -128,7 +128,9 @@ def conflict(a: MachineInstruction, b: MachineInstruction) -> bool:
         return False
     if (p.start, p.offset) != (q.start, q.offset):
         return True
-    return p.constant < q.constant + size_of(b) and q.constant < p.constant + size_of(a)
+    end_of_a = p.constant + size_of(a)
+    end_of_b = q.constant + size_of(b)
+    return p.constant < end_of_b and q.constant < end_of_a
 
 
 def size_of(access: MachineInstruction) -> int:

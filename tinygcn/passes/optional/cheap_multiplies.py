@@ -29,6 +29,9 @@ from tinygcn.passes.optional.bounds import Known, bounds_of, find_bounds
 from tinygcn.passes.optional.guess_divergence import likely_divergent
 
 # For each x and y: an earlier product (x + c) * y of this block, and its c.
+SIGNED_24 = (-(2**23), 2**23 - 1)
+UNSIGNED_24 = (0, 2**24 - 1)
+
 Products = dict[tuple[Value, Value], tuple[Value, int]]
 
 
@@ -56,9 +59,9 @@ def cheap_multiplies(kernel: Function) -> None:
 
 def use_24_bits(mul: Instruction, known: Known) -> bool:
     factors = [bounds_of(operand, known) for operand in mul.operands]
-    if all(factor.within(-(2**23), 2**23 - 1) for factor in factors):
+    if all(factor.within(*SIGNED_24) for factor in factors):
         mul.op = "mul24"
-    elif all(factor.within(0, 2**24 - 1) for factor in factors):
+    elif all(factor.within(*UNSIGNED_24) for factor in factors):
         mul.op = "umul24"
     return mul.op != "mul"
 

@@ -67,9 +67,11 @@ def multiplier_for(divisor: int, k: int) -> int:
 def least_k(divisor: int, greatest: int, at_least: int) -> int:
     """The multiplier is a little too large. That error, times x, must not carry x / d past 1."""
     k = at_least
-    while (multiplier_for(divisor, k) * divisor - 2**k) * greatest >= 2**k:
+    while True:
+        error = multiplier_for(divisor, k) * divisor - 2**k
+        if error * greatest < 2**k:
+            return k
         k += 1
-    return k
 
 
 def unsigned_quotient(builder: Builder, x: Value, divisor: int, greatest: int) -> Value:

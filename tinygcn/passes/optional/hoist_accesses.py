@@ -34,7 +34,7 @@ from tinygcn import graph
 from tinygcn.ir.data import UNDEF, Block, Function, Instruction, Variable
 from tinygcn.ir.edit import jump, new_block, redirect
 from tinygcn.ir.loops import Loop, find_loops
-from tinygcn.ir.opcodes import ACCESSES
+from tinygcn.ir.opcodes import ACCESSES, ATOMICS
 from tinygcn.ir.ssa import build_ssa, leave_ssa
 from tinygcn.passes.optional.aliasing import Memory, memory_of, place_of
 
@@ -99,7 +99,9 @@ def updated_words(block: Block, memory: Memory) -> list[list[Instruction]]:
     words = []
     for place, store in list(stores.items())[:MAX_WORDS]:
         touching = [each for each in accesses if memory.may_alias(each, store)]
-        if all(place_of(each) == place and each.op in ("load", "store") for each in touching):
+        is_one_word = all(place_of(each) == place for each in touching)
+        has_atomic = any(each.op in ATOMICS for each in touching)
+        if is_one_word and not has_atomic:
             words.append(touching)
     return words
 

@@ -41,7 +41,8 @@ def licm(kernel: Function) -> None:
         kept = []
         for instruction in block.instructions:
             # An operand that was hoisted only for this instruction gives its register back.
-            freed = [v for v in instruction.variables if v in hoisted and len(users[v]) == 1]
+            hoisted_operands = [each for each in instruction.variables if each in hoisted]
+            freed = [each for each in hoisted_operands if len(users[each]) == 1]
             growth = 1 - len(freed)
 
             destination = block

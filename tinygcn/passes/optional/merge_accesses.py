@@ -230,7 +230,8 @@ def choose_encoding(op: str, offsets: list[int], may_rebase: bool) -> tuple[str,
     2056 and 2060 are neither, until we add 2048 to the register. That pays if many pairs share it.
     """
     by_words, by_rows = PAIRED[op]
-    if offsets[1] >= PAGE and all(offset % 256 == 0 for offset in offsets):
+    are_whole_rows = all(offset % 256 == 0 for offset in offsets)
+    if are_whole_rows and offsets[1] >= PAGE:
         return by_rows, 0
     page = offsets[0] // PAGE * PAGE if may_rebase else 0
     return by_words, page
@@ -240,6 +241,7 @@ def replace(run: Run, group: Run, merged: list[MachineInstruction], code: Code) 
     in_order = sorted(group, key=run.index)
     for access in in_order:
         code[access] = []
-    code[in_order[0] if is_load(run[0]) else in_order[-1]] = merged
+    place = in_order[0] if is_load(run[0]) else in_order[-1]
+    code[place] = merged
     merged[-1].type = group[0].type
     merged[-1].name = ",".join(access.name for access in group if access.name)

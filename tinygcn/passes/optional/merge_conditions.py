@@ -58,17 +58,17 @@ def find_second(first: Block, sources: Graph, loops: Loops, divergent: set[Value
     if not branches_apart(first, divergent):
         return None
     for second, shared in (first.successors, first.successors[::-1]):
-        if len(sources[second]) > 1 or loops.innermost.get(second) is not loops.innermost.get(
-            first
-        ):
+        is_in_same_loop = loops.innermost.get(second) is loops.innermost.get(first)
+        if len(sources[second]) > 1 or not is_in_same_loop:
             continue
         if not branches_apart(second, divergent) or shared not in second.successors:
             continue
 
         work = second.instructions[:-1]
-        is_short = len(work) <= MAX_INSTRUCTIONS and all(is_speculatable(each.op) for each in work)
+        is_short = len(work) <= MAX_INSTRUCTIONS
+        is_harmless = all(is_speculatable(each.op) for each in work)
         phis_agree = all(phi.value_from(first) == phi.value_from(second) for phi in shared.phis)
-        if is_short and phis_agree:
+        if is_short and is_harmless and phis_agree:
             return second
     return None
 

@@ -94,7 +94,10 @@ class Pressure:
     def has_room(self, bundle: Bundle, limit: Budget) -> bool:
         growth = Counter(register.file for register in self.born(bundle))
         growth.subtract(register.file for register in self.dying(bundle))
-        return all(more <= 0 or self.count[f] + more <= limit[f] for f, more in growth.items())
+        for file, more in growth.items():
+            if more > 0 and self.count[file] + more > limit[file]:
+                return False
+        return True
 
     def issue(self, bundle: Bundle) -> None:
         for register in self.dying(bundle):
@@ -127,9 +130,15 @@ def find_budget(region: Region, kernel: MachineKernel) -> Budget:
     def groups(needs: Budget) -> int:
         return resident_groups(needs["v"], needs["s"] + VCC.size, lds_bytes, kernel.group_size)
 
-    needs = {file: min(peak[file] + OVERHEAD[file], limits[file]) for file in "vs"}
-    present = groups(needs)
+    needs = {}
     for file in "vs":
-        while needs[file] < limits[file] and groups(needs | {file: needs[file] + 1}) == present:
-            needs[file] += 1
+        needs[file] = min(peak[file] + OVERHEAD[file], limits[file])
+    present = groups(needs)
+
+    for file in "vs":
+        while needs[file] < limits[file]:
+            one_more = needs | {file: needs[file] + 1}
+            if groups(one_more) != present:
+                break
+            needs = one_more
     return {file: needs[file] - OVERHEAD[file] for file in "vs"}

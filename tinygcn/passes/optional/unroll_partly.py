@@ -153,7 +153,6 @@ def add_fast_loop(kernel: Function, preheader: Block, body: Block, counter: Coun
 
     builder = Builder(kernel, test)
     has_four = builder.emit("lt", counter.stepped, early_limit, name="has_four")
-    copies[-1].instructions[-1:] = [
-        *builder.instructions,
-        branch(has_four, copies[0], after, test.line),
-    ]
+    builder.instructions.append(branch(has_four, copies[0], after, test.line))
+    last_copy = copies[-1]
+    last_copy.instructions[-1:] = builder.instructions
