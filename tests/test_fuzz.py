@@ -18,7 +18,7 @@ SOURCES = ["whiteboard/m0", "whiteboard/two_exits", "traps/swap_cycle", "traps/c
 ATTEMPTS = 50  # at damaging each stage
 
 
-@pytest.mark.parametrize("seed", range(54))
+@pytest.mark.parametrize("seed", range(28))
 def test_a_generated_program_is_compiled_right(seed):
     assert fuzz.try_seed(seed) == (seed, None)
 

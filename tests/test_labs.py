@@ -58,7 +58,7 @@ def test_a_seed_always_gives_the_same_kernels_and_another_gives_others():
 
 
 def test_a_whole_grade_in_json():
-    line = [sys.executable, "-m", "examples.labs.grade", "regalloc", "tests/solutions/regalloc.py"]
+    line = [sys.executable, "-m", "examples.labs.grade", "m0_merge", "tests/solutions/m0_merge.py"]
     done = subprocess.run([*line, "--json"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert json.loads(done.stdout)["passed"] is True
