@@ -21,7 +21,13 @@ from tinygcn.pipeline import PIPELINE
 from tinygcn.tools.catalog import FRONT
 from tinygcn.tools.driver import drive
 from tinygcn.tools.linking import linkable_assembly
-from tinygcn.tools.settings import Settings, check_request, prepare, run_options, settings_from
+from tinygcn.tools.settings import (
+    Settings,
+    check_request,
+    prepare,
+    run_options,
+    settings_from_keywords,
+)
 from tinygcn.tools.stages import read
 
 if TYPE_CHECKING:
@@ -45,7 +51,7 @@ __all__ = [
 
 def transform(text: str, **settings: Any) -> Program:
     """The program after its passes, as objects. `passes=[]` only reads it."""
-    program, passes = prepare(text, settings_from(settings))
+    program, passes = prepare(text, settings_from_keywords(settings))
     for _ in drive(program, passes):
         pass
     return program
@@ -73,7 +79,7 @@ def run(text: str, max_steps: int | None = None, **settings: Any) -> list[Result
     from tinygcn.tools.running import read_checked, run_after_source
 
     options = run_options(max_steps)
-    program, passes = prepare(text, settings_from(settings))
+    program, passes = prepare(text, settings_from_keywords(settings))
     for _ in drive(program, passes):
         pass
 
@@ -88,14 +94,14 @@ def check(text: str, max_steps: int | None = None, **settings: Any) -> Report:
     """Run the launches after every pass, and name the first pass that goes wrong."""
     from tinygcn.tools.checker import check_passes
 
-    return check_passes(text, settings_from(settings), run_options(max_steps))
+    return check_passes(text, settings_from_keywords(settings), run_options(max_steps))
 
 
 def explain(text: str, max_steps: int | None = None, **settings: Any) -> Page:
     """The step-by-step page, as HTML text. A notebook displays it."""
     from tinygcn.tools.explain.page import gather, render
 
-    facts = gather("your program", text, settings_from(settings), run_options(max_steps))
+    facts = gather("your program", text, settings_from_keywords(settings), run_options(max_steps))
     return render(facts)
 
 

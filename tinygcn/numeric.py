@@ -23,6 +23,11 @@ def round_up(value: int, multiple: int) -> int:
     return value + -value % multiple
 
 
+def is_low_ones(mask: int) -> bool:
+    """Is it one of 0, 1, 3, 7, 15, ...?"""
+    return (mask + 1).bit_count() == 1
+
+
 def to_f32(value: float) -> float:
     return array("f", [value])[0]
 

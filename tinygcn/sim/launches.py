@@ -94,7 +94,9 @@ def initial_values(argument: Argument) -> array[Any]:
     if argument.kind == "random":
         generator = random.Random(argument.name)
         low, high = argument.numbers
-        numbers = (low + (high - low) * generator.random() for _ in range(argument.size))
+        span = high - low
+        fractions = (generator.random() for _ in range(argument.size))
+        numbers = (low + span * fraction for fraction in fractions)
     if type_code == "i":
         numbers = (signed(math.floor(number)) for number in numbers)
     return array(type_code, numbers)

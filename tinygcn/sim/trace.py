@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tinygcn.gcn.machine import EXEC, MachineInstruction, Register
+from tinygcn.gcn.opcodes import UNITS
 from tinygcn.gcn.target import WAVE_SIZE, waves_in
 from tinygcn.ir.program import Launch
 from tinygcn.numeric import WORD, bits_float, shortest, signed
 from tinygcn.sim.access import data_registers
-from tinygcn.sim.state import Step, Wave
+from tinygcn.sim.state import Step, Wave, bits_of
 from tinygcn.sim.value_types import Half, Types, WordType
 
 
@@ -99,21 +100,30 @@ class Tracer:
 
 def observe(types: Types, step: Step, inputs: list[Content]) -> Issue:
     wave = types.wave
-    is_access = step.opcode.form in ("smem", "flat", "global", "buffer", "ds")
-    is_store = is_access and step.opcode.form != "smem" and bool(data_registers(step))
-    words = transfers(types, step) if is_access else []
+    scc = bool(wave.scc) if step.opcode.scc else None
+    written = contents(types, step.instruction.writes)
+
+    loaded, stored, addresses = [], [], []
+    if step.opcode.form in UNITS:  # it accesses memory
+        addresses = wave.addresses
+        is_store = step.opcode.form != "smem" and bool(data_registers(step))
+        if is_store:
+            stored = transfers(types, step)
+        else:
+            loaded = transfers(types, step)
+
     return Issue(
         step.instruction,
         wave.number,
         wave.size,
         wave.exec,
         wave.pc,
-        scc=bool(wave.scc) if step.opcode.scc else None,
+        scc=scc,
         inputs=inputs,
-        written=contents(types, step.instruction.writes),
-        loaded=[] if is_store else words,
-        stored=words if is_store else [],
-        addresses=wave.addresses if is_access else [],
+        written=written,
+        loaded=loaded,
+        stored=stored,
+        addresses=addresses,
     )
 
 
@@ -190,7 +200,8 @@ def transfers(types: Types, step: Step) -> list[Transfer]:
 
 def mask_text(mask: int, lanes: int) -> str:
     """Lane 0 first."""
-    return "".join("#" if mask >> lane & 1 else "." for lane in range(lanes))
+    bits = bits_of(mask)[:lanes]
+    return "".join("#" if bit else "." for bit in bits)
 
 
 def pointer_text(name: str, offset: int) -> str:
@@ -220,7 +231,8 @@ def lanes_text(content: Content, active: int) -> str:
     """A lane that is switched off gets a dot."""
     if content.register.file == "s":
         return content.texts[0]
-    texts = [text if active >> lane & 1 else "." for lane, text in enumerate(content.texts)]
+    is_on = bits_of(active)
+    texts = [text if on else "." for text, on in zip(content.texts, is_on)]
     separator = ", " if any(" " in text for text in texts) else " "
     return f"[{separator.join(texts)}]"
 

@@ -47,7 +47,7 @@ class Settings:
     with_passes: Sequence[str] = ()  # passes that are off by default
 
 
-def settings_from(keywords: dict[str, Any]) -> Settings:
+def settings_from_keywords(keywords: dict[str, Any]) -> Settings:
     known = [each.name for each in fields(Settings)]
     for name in keywords:
         if name in ("trace", "profile"):

@@ -175,7 +175,8 @@ def verify_plan(block: Block, position: dict[Block, int]) -> None:
     plan, branch, here = block.plan, block.terminator, position[block]
 
     free = [position[target] for target in block.successors if target not in plan.parks]
-    if "divergent" in branch.marks and free and (len(free) > 1 or free[0] > here + 1):
+    leaps_ahead = any(place > here + 1 for place in free)
+    if "divergent" in branch.marks and (len(free) > 1 or leaps_ahead):
         raise fault(branch, "its lanes must park, unless they go next or go round")
     for target in plan.parks:
         if target not in block.successors or not target.plan.waits:

@@ -102,7 +102,8 @@ def remove_dead_code(kernel: MachineKernel) -> None:
     for block in reversed(kernel.blocks):
         kept = []
         for bundle in reversed(bundles_of(block.instructions)):
-            if only_computes(bundle) and not any(reads[part] for part in bundle.writes):
+            is_read = any(reads[part] for part in bundle.writes)
+            if not is_read and only_computes(bundle):
                 reads.subtract(bundle.reads)
             else:
                 kept.append(bundle)

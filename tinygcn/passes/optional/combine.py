@@ -29,7 +29,7 @@ from tinygcn.gcn.machine import (
     Register,
 )
 from tinygcn.gcn.opcodes import OPCODES, exists
-from tinygcn.numeric import WORD
+from tinygcn.numeric import WORD, is_low_ones
 from tinygcn.passes.optional.bundles import bundles_of, count_reads
 
 
@@ -192,7 +192,7 @@ def masked_field(instruction: MachineInstruction, writers: Writers) -> Field | N
         return None
     for shifted, mask in (instruction.sources, instruction.sources[::-1]):
         shift = shift_in(writers.get(shifted), "lshr", "ashr")
-        if not shift or not isinstance(mask, int) or (mask + 1).bit_count() != 1:
+        if not shift or not isinstance(mask, int) or not is_low_ones(mask):
             continue
         word, start = shift
         width = mask.bit_length()

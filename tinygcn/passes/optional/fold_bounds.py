@@ -22,6 +22,7 @@ from tinygcn.ir.data import FALSE, TRUE, Function, Instruction, Value, constant
 from tinygcn.ir.edit import Builder
 from tinygcn.ir.opcodes import is_speculatable
 from tinygcn.ir.simplify import simplify
+from tinygcn.numeric import is_low_ones
 from tinygcn.passes.optional.bounds import Bounds, Known, bounds_of, find_bounds
 
 UNSIGNED = {"sdiv": "udiv", "srem": "urem"}
@@ -49,7 +50,7 @@ def known_value(instruction: Instruction, known: Known) -> Value | None:
     a, b = bounds_of(x, known), bounds_of(y, known)
     if op in UNSIGNED and a.low >= 0 and b.low >= 0:
         instruction.op = UNSIGNED[op]
-    if op == "and" and is_low_ones(b) and a.within(0, b.high):
+    if op == "and" and is_low_mask(b) and a.within(0, b.high):
         return x
     if op == "urem" and a.within(0, b.low - 1):
         return x
@@ -60,9 +61,9 @@ def known_value(instruction: Instruction, known: Known) -> Value | None:
     return known_outcome(op, a, b)
 
 
-def is_low_ones(mask: Bounds) -> bool:
+def is_low_mask(mask: Bounds) -> bool:
     """Is it one of the constants 1, 3, 7, 15, ...?"""
-    return mask.low == mask.high > 0 and (mask.high + 1).bit_count() == 1
+    return mask.low == mask.high > 0 and is_low_ones(mask.high)
 
 
 def known_outcome(op: str, a: Bounds, b: Bounds) -> Value | None:

@@ -241,7 +241,8 @@ def replace(run: Run, group: Run, merged: list[MachineInstruction], code: Code) 
     in_order = sorted(group, key=run.index)
     for access in in_order:
         code[access] = []
-    place = in_order[0] if is_load(run[0]) else in_order[-1]
+    first, last = in_order[0], in_order[-1]
+    place = first if is_load(first) else last
     code[place] = merged
     merged[-1].type = group[0].type
     merged[-1].name = ",".join(access.name for access in group if access.name)

@@ -49,8 +49,9 @@ def drop_short_skip(block: MachineBlock, skipped: MachineBlock, target: MachineB
         return
     last = block.instructions[-1]
     is_skip = last.op == "s_cbranch_execz" and last.operands == [target.label]
-    is_cheap = all(needs_lanes(each) and not is_load(each) for each in skipped.instructions)
-    if is_skip and is_cheap:
+    is_harmless = all(needs_lanes(each) for each in skipped.instructions)
+    has_load = any(is_load(each) for each in skipped.instructions)
+    if is_skip and is_harmless and not has_load:
         block.instructions.pop()
 
 
@@ -79,7 +80,8 @@ def compare_and_readers(block: MachineBlock) -> list[MachineInstruction]:
     compare = writers[-1]
     after = block.instructions[block.instructions.index(compare) + 1 :]
     readers = [each for each in after if VCC in each.reads]
-    if not readers or not all(selects_lanes(each) for each in readers):
+    only_select_lanes = all(selects_lanes(each) for each in readers)
+    if not readers or not only_select_lanes:
         return []
     if any(each.writes_exec for each in after[: after.index(readers[0])]):
         return []

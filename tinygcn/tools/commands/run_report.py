@@ -56,8 +56,12 @@ def buffer_lines(launch: Launch, result: Result) -> list[str]:
 
 def table(data: list[Any], most: int, if_more: str) -> list[str]:
     """Rows of values, each row after the index of its first."""
-    values = [shortest(each) if isinstance(each, float) else each for each in data[:most]]
-    texts = [str(value) for value in values]
+    texts = []
+    for value in data[:most]:
+        if isinstance(value, float):
+            value = shortest(value)
+        texts.append(str(value))
+
     width = max(map(len, texts), default=0)
     cells = [text.rjust(width) for text in texts]
 
